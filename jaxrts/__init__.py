@@ -1,0 +1,1 @@
+"""A functional JAX laboratory for real-time strategy AI."""

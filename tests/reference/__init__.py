@@ -1,0 +1,5 @@
+"""A slow, plain microRTS engine and random scenarios for it: the oracle of the property tests."""
+
+from tests.reference.engine import Event, Game
+
+__all__ = ["Event", "Game"]

@@ -1,0 +1,120 @@
+"""Seeded positions, unit tables and order lists that make rare rules common."""
+
+from jaxrts.games.microrts.maps import Map, Order, Unit
+from jaxrts.games.microrts.units import MOBILE, PRODUCTS, Conflict, Kind, Verb, unit_table
+from tests.reference.engine import STEPS, wait
+
+MIXES = (
+    # Resource, Base, Barracks, Worker, Light, Heavy, Ranged
+    (2, 2, 2, 4, 2, 2, 2),
+    (5, 2, 0, 12, 0, 0, 0),
+    (0, 5, 5, 2, 0, 0, 0),
+    (0, 4, 0, 6, 1, 1, 2),
+)
+"""Weights of the types in a bit of everything, a mine, a factory and a siege."""
+VERB_WEIGHTS = {
+    Verb.NONE: 1,
+    Verb.MOVE: 2,
+    Verb.HARVEST: 20,
+    Verb.RETURN: 20,
+    Verb.PRODUCE: 2,
+    Verb.ATTACK: 3,
+}
+WAITS = (-1, 0, 1, 2, 3, 5, 7, 10, 13, 20)
+
+
+def random_map(rng, width, height, table):
+    """A crowded position, of two cells or more, in which both players have a unit."""
+    cells = [(x, y) for x in range(width) for y in range(height)]
+    rng.shuffle(cells)
+    count = max(2, round(len(cells) * rng.uniform(0.3, 0.7)))
+    walls = cells[count : count + round(len(cells) * rng.uniform(0, 0.15))]
+    mix = rng.choice(MIXES)
+    mingling = rng.choice((0.05, 0.5))
+    units = []
+    for index, (x, y) in enumerate(cells[:count]):
+        if index < 2:
+            kind, owner = rng.choices(PRODUCTS, mix[1:])[0], index
+        else:
+            kind = rng.choices(list(Kind), mix)[0]
+            owner = int((2 * x >= width) != (rng.random() < mingling))
+        units.append(_random_unit(rng, table, kind, owner, x, y))
+    rng.shuffle(units)
+    banks = tuple(rng.choice((0, 1, 2, 2, 3, 4, 4, 5, 6, 10, 11, 15, 20)) for _ in range(2))
+    return Map(width, height, tuple(units), banks, frozenset(walls))
+
+
+def _random_unit(rng, table, kind, owner, x, y):
+    if kind == Kind.RESOURCE:
+        return Unit(kind, -1, x, y, 1, rng.choice((0, 1, 1, 1, 2, 3, 9)))
+    full = table[kind].hp
+    hp = rng.choice((full, full, full, 1, 1, rng.randint(1, full), 2 * full + 1))
+    loaded = rng.random() < (0.4 if kind == Kind.WORKER else 0.05)
+    return Unit(kind, owner, x, y, hp, rng.randint(1, 3) if loaded else 0)
+
+
+def random_table(rng, conflict=Conflict.CANCEL_BOTH, random_damage=True):
+    """A custom table with short, often equal times, so that much completes together."""
+    table = unit_table(1, conflict)
+    for kind in MOBILE:
+        low = rng.randint(0, 3)
+        table = table.replace(
+            kind,
+            attack_time=rng.randint(1, 3),
+            attack_range=rng.choice((1, 1, 2, 3)),
+            min_damage=low,
+            max_damage=low + (rng.randint(0, 2) if random_damage else 0),
+        )
+    for kind in MOBILE:
+        table = table.replace(kind, move_time=rng.randint(4, 9))
+    for kind in PRODUCTS:
+        table = table.replace(
+            kind,
+            cost=rng.randint(1, 4),
+            hp=rng.randint(1, 5),
+            build_time=rng.randint(4, 12),
+            sight=rng.randint(0, 4),
+        )
+    return table.replace(
+        Kind.WORKER, harvest_time=rng.randint(4, 12), harvest_amount=rng.randint(1, 3)
+    )
+
+
+def random_orders(rng, game, player, illegal=0.08, left_out=0.15, stray=0.05):
+    """A shuffled list of orders, at most one a cell, that are mostly legal and heed no claims.
+
+    Each idle unit is `left_out`, or else given an arbitrary and most likely `illegal` order,
+    with these probabilities. With probability `stray` one order is for some other cell.
+    """
+    idle = game.idle(player)
+    orders = []
+    for x, y in idle:
+        if rng.random() < left_out:
+            continue
+        if rng.random() < illegal:
+            orders.append(arbitrary_order(rng, game, x, y))
+            continue
+        legal = game.legal(x, y)
+        order = rng.choices(legal, [VERB_WEIGHTS[order.verb] for order in legal])[0]
+        orders.append(wait(x, y, rng.choice(WAITS)) if order.verb == Verb.NONE else order)
+    if rng.random() < stray:
+        cell = rng.randrange(game.map.width), rng.randrange(game.map.height)
+        if cell not in idle:
+            orders.append(arbitrary_order(rng, game, *cell))
+    rng.shuffle(orders)
+    return orders
+
+
+def arbitrary_order(rng, game, x, y):
+    """Any well-formed order. An attack aims at a cell of the board at most three steps each way."""
+    verb = rng.choice(list(Verb))
+    if verb == Verb.NONE:
+        return wait(x, y, rng.choice(WAITS))
+    if verb == Verb.ATTACK:
+        target = (
+            rng.randint(max(x - 3, 0), min(x + 3, game.map.width - 1)),
+            rng.randint(max(y - 3, 0), min(y + 3, game.map.height - 1)),
+        )
+        return Order(x, y, verb, target=target)
+    product = rng.choice(list(Kind)) if verb == Verb.PRODUCE else Kind.RESOURCE
+    return Order(x, y, verb, rng.randrange(len(STEPS)), product)

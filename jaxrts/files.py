@@ -1,0 +1,194 @@
+"""Reading untrusted files: bounded in size, in any common encoding, with errors that name them."""
+
+import codecs
+import contextlib
+import io
+import json
+import math
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from jaxrts.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+MIB = 2**20
+MAX_JSON_DEPTH = 32
+_CHUNK = 2**16
+_MAX_DIGITS = 100
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # Before UTF-16's, which it starts with.
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+@contextlib.contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Starts the message of any `InputError` with the file's name, once however deeply nested."""
+    prefix = f"{Path(path)}: "
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(prefix):
+            raise
+        raise InputError(f"{prefix}{error}") from None
+
+
+def quoted(value: object) -> str:
+    """A value from a file, made short and printable for a message."""
+    text = repr(value)
+    return text if len(text) <= 40 else f"{text[:37]}..."
+
+
+def size_text(size: int) -> str:
+    """A size limit as a message states it."""
+    return f"{size // MIB} MiB" if size and size % MIB == 0 else f"{size:,} bytes"
+
+
+@contextlib.contextmanager
+def open_binary(path: PathLike, limit: int) -> Iterator[IO[bytes]]:
+    """Opens a regular file of at most `limit` bytes. Errors inside the block name the file."""
+    with naming(path):
+        if "\0" in os.fspath(path):
+            raise InputError("not a possible file name")
+        try:
+            # Checked before opening, which on a pipe would wait for a writer.
+            status = os.stat(path)
+            if stat.S_ISDIR(status.st_mode):
+                raise InputError("a directory, not a file")
+            if not stat.S_ISREG(status.st_mode):
+                raise InputError("a pipe or device, not a regular file")
+            _check_size(status.st_size, limit)
+            with open(path, "rb") as stream:
+                yield stream
+        except FileNotFoundError:
+            raise InputError("no such file") from None
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror or error}") from None
+
+
+def read_chunks(stream: IO[bytes], limit: int) -> Iterator[bytes]:
+    """A stream's bytes piece by piece, refused once past `limit` whatever size it claimed."""
+    size = 0
+    while chunk := stream.read(_CHUNK):
+        size += len(chunk)
+        _check_size(size, limit)
+        yield chunk
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """The contents of a regular file of at most `limit` bytes."""
+    with open_binary(path, limit) as stream:
+        return b"".join(read_chunks(stream, limit))
+
+
+def decode_chunks(chunks: Iterable[bytes], errors: str = "strict") -> Iterator[str]:
+    """`decode`, piece by piece. The first piece decides the encoding."""
+    pieces = iter(chunks)
+    chunk = next(pieces, b"")
+    decoder = io.IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder(_encoding(chunk))(errors), translate=True
+    )
+    while chunk:
+        following = next(pieces, b"")
+        try:
+            text = decoder.decode(chunk, final=not following)
+        except UnicodeError:
+            raise InputError("not UTF-8 or UTF-16 text: save it as UTF-8") from None
+        if "\0" in text:
+            raise InputError("a binary file, not text")
+        yield text
+        chunk = following
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, UTF-16 or UTF-32 text, without its byte-order mark and with `\\n` ending each line.
+
+    `errors="replace"` suits formats in which only comments can hold anything but ASCII.
+    """
+    return "".join(decode_chunks([data], errors))
+
+
+def read_text(path: PathLike, limit: int, errors: str = "strict") -> str:
+    """The text of a file of at most `limit` bytes; see `decode`."""
+    with naming(path):
+        return decode(read_bytes(path, limit), errors)
+
+
+def parse_json(text: str) -> Any:
+    """JSON, refusing deep nesting, repeated keys and numbers that are not finite."""
+    too_deep = InputError(f"the JSON is nested more than {MAX_JSON_DEPTH} deep")
+    try:
+        value = json.loads(
+            text,
+            object_pairs_hook=_object,
+            parse_int=_integer,
+            parse_float=_finite,
+            parse_constant=_finite,
+        )
+    except json.JSONDecodeError as error:
+        raise InputError(f"not valid JSON: {error}") from None
+    except RecursionError:
+        raise too_deep from None
+    level = [value]
+    for _ in range(MAX_JSON_DEPTH):
+        level = [child for parent in level for child in _children(parent)]
+    if any(isinstance(item, list | dict) for item in level):
+        raise too_deep
+    return value
+
+
+def read_json(path: PathLike, limit: int) -> Any:
+    """The value in a JSON file of at most `limit` bytes; see `parse_json`."""
+    with naming(path):
+        return parse_json(read_text(path, limit))
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"larger than the limit of {size_text(limit)}")
+
+
+def _encoding(head: bytes) -> str:
+    for mark, encoding in _BOMS:
+        if head.startswith(mark):
+            return encoding
+    # Unmarked UTF-16 shows itself by the zero byte in its first, ASCII, character.
+    if re.match(rb"[^\0]\0", head):
+        return "utf-16-le"
+    if re.match(rb"\0[^\0]", head):
+        return "utf-16-be"
+    return "utf-8-sig"
+
+
+def _children(value: Any) -> Iterable[Any]:
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else ()
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members:
+            raise InputError(f"the key {quoted(key)} appears twice")
+        members[key] = value
+    return members
+
+
+def _integer(text: str) -> int:
+    if len(text) > _MAX_DIGITS:
+        raise InputError(f"the number {quoted(text)} is too large")
+    return int(text)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise InputError(f"{quoted(text)} is not a finite number")
+    return value

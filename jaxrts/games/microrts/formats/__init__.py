@@ -1,1 +1,18 @@
-"""File formats."""
+"""Readers of maps, unit tables and traces. Whatever they cannot use raises `InputError`."""
+
+from jaxrts.games.microrts.formats.map_files import BUILTIN_MAPS, STUDY_MAPS, load_map
+from jaxrts.games.microrts.formats.tables import load_unit_table
+from jaxrts.games.microrts.formats.text_map import format_map, parse_map
+from jaxrts.games.microrts.formats.traces import Entry, Trace, load_trace
+
+__all__ = [
+    "BUILTIN_MAPS",
+    "STUDY_MAPS",
+    "Entry",
+    "Trace",
+    "format_map",
+    "load_map",
+    "load_trace",
+    "load_unit_table",
+    "parse_map",
+]

@@ -1,0 +1,103 @@
+"""Games recorded by the Java engine, as XML or zipped XML."""
+
+import dataclasses
+from xml.etree.ElementTree import Element
+
+from jaxrts import files
+from jaxrts.errors import InputError
+from jaxrts.games.microrts.formats import xml_tree
+from jaxrts.games.microrts.formats.archive import unpacked_chunks
+from jaxrts.games.microrts.formats.fields import field, integer, kind_named
+from jaxrts.games.microrts.formats.tables import table_from_xml
+from jaxrts.games.microrts.formats.xml_map import read_position
+from jaxrts.games.microrts.maps import Map, Order, Unit
+from jaxrts.games.microrts.units import MAX_AMOUNT, UnitTable, Verb
+
+MAX_TRACE_BYTES = 128 * files.MIB
+MAX_ENTRIES = 100_000
+MAX_TIME = 1_000_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    """A position, and the orders then submitted."""
+
+    time: int
+    position: Map
+    orders: tuple[Order, ...]
+    """In file order and as submitted, so possibly illegal."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Trace:
+    """A recorded game. It has at least one entry, and all share one terrain."""
+
+    table: UnitTable
+    entries: tuple[Entry, ...]
+
+
+def load_trace(path: files.PathLike) -> Trace:
+    """The trace in an XML file, or in a zip that holds one. The XML is never held whole."""
+    entries: list[Entry] = []
+    with files.open_binary(path, MAX_TRACE_BYTES) as stream:
+        text = files.decode_chunks(unpacked_chunks(stream, MAX_TRACE_BYTES), errors="replace")
+        for element in xml_tree.stream(text, xml_tree.TRACE, records=("entries", "rts.TraceEntry")):
+            if element.tag == xml_tree.TRACE:
+                break
+            if len(entries) == MAX_ENTRIES:
+                raise InputError(f"the trace has more than {MAX_ENTRIES:,} entries")
+            try:
+                entries.append(_entry(element, entries[-1] if entries else None))
+            except InputError as error:
+                raise InputError(f"entry {len(entries) + 1}: {error}") from None
+        xml_tree.only(element, "entries")
+        if not entries:
+            raise InputError("the trace has no entries")
+        return Trace(table_from_xml(xml_tree.only(element, xml_tree.TABLE)), tuple(entries))
+
+
+def _entry(element: Element, previous: Entry | None) -> Entry:
+    time = integer(element.attrib, "time", "the entry")
+    if not 0 <= time <= MAX_TIME:
+        raise InputError(f"the time is {time}: the range is 0 to {MAX_TIME}")
+    position, units = read_position(xml_tree.only(element, xml_tree.MAP))
+    if previous:
+        if time < previous.time:
+            raise InputError(f"time goes backwards, from {previous.time} to {time}")
+        position = _on_same_terrain(position, previous.position)
+    actions = xml_tree.members(element, "actions", "action")
+    return Entry(time, position, tuple(_order(action, units) for action in actions))
+
+
+def _on_same_terrain(position: Map, before: Map) -> Map:
+    """The position, sharing its walls with the one before however the file spelt them."""
+    if (position.width, position.height) != (before.width, before.height):
+        raise InputError("the map's size changes")
+    if position.walls is before.walls:
+        return position
+    if position.walls != before.walls:
+        raise InputError("the terrain changes")
+    return dataclasses.replace(position, walls=before.walls)
+
+
+def _order(action: Element, units: dict[int, Unit]) -> Order:
+    number = integer(action.attrib, "unitID", "an action")
+    if number not in units:
+        raise InputError(f"an order is for unit {number}, which is not in the entry's position")
+    x, y = units[number].x, units[number].y
+    fields = xml_tree.only(action, "UnitAction").attrib
+    who = f"unit {number}'s order"
+    code = integer(fields, "type", who)
+    if not 0 <= code < len(Verb):
+        raise InputError(f"{who} has type {code}: the range is 0 to {len(Verb) - 1}")
+    verb = Verb(code)
+    if verb == Verb.ATTACK:
+        return Order(x, y, verb, target=(integer(fields, "x", who), integer(fields, "y", who)))
+    parameter = integer(fields, "parameter", who) if "parameter" in fields else -1
+    if verb == Verb.NONE:
+        if abs(parameter) > MAX_AMOUNT:
+            raise InputError(f"{who} lasts {parameter} cycles: the limit is {MAX_AMOUNT}")
+        return Order(x, y, verb, duration=parameter)
+    if verb == Verb.PRODUCE:
+        return Order(x, y, verb, parameter, kind_named(field(fields, "unitType", who)))
+    return Order(x, y, verb, parameter)

@@ -102,4 +102,4 @@ def test_scenarios_reach_every_event(custom):
                 game.issue(player, random_orders(rng, game, player))
             game.cycle()
         events += game.events
-    assert [event for event in Event if events[event] < 3] == []
+    assert [event for event in Event if events[event] < 5] == []

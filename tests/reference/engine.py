@@ -6,7 +6,7 @@ import enum
 import math
 import random
 
-from jaxrts.games.microrts.maps import Map, Order, Unit
+from jaxrts.games.microrts.maps import Order, Unit
 from jaxrts.games.microrts.units import MAKES, MOBILE, Conflict, Kind, Verb
 
 STEPS = ((0, -1), (1, 0), (0, 1), (-1, 0))

@@ -18,30 +18,62 @@ VERB_WEIGHTS = {
     Verb.HARVEST: 20,
     Verb.RETURN: 20,
     Verb.PRODUCE: 2,
-    Verb.ATTACK: 3,
+    Verb.ATTACK: 8,
 }
 WAITS = (-1, 0, 1, 2, 3, 5, 7, 10, 13, 20)
 
 
 def random_map(rng, width, height, table):
     """A crowded position, of two cells or more, in which both players have a unit."""
+    if width * height < 2:
+        raise ValueError("two players need two cells")
     cells = [(x, y) for x in range(width) for y in range(height)]
-    rng.shuffle(cells)
-    count = max(2, round(len(cells) * rng.uniform(0.3, 0.7)))
-    walls = cells[count : count + round(len(cells) * rng.uniform(0, 0.15))]
-    mix = rng.choice(MIXES)
-    mingling = rng.choice((0.05, 0.5))
     units = []
-    for index, (x, y) in enumerate(cells[:count]):
-        if index < 2:
-            kind, owner = rng.choices(PRODUCTS, mix[1:])[0], index
-        else:
-            kind = rng.choices(list(Kind), mix)[0]
-            owner = int((2 * x >= width) != (rng.random() < mingling))
-        units.append(_random_unit(rng, table, kind, owner, x, y))
+    while not {0, 1} <= {unit.owner for unit in units}:
+        units = _random_units(rng, cells, width, table)
     rng.shuffle(units)
+    empty = sorted(set(cells) - {(unit.x, unit.y) for unit in units})
+    walls = rng.sample(empty, round(len(empty) * rng.uniform(0, 0.25)))
     banks = tuple(rng.choice((0, 1, 2, 2, 3, 4, 4, 5, 6, 10, 11, 15, 20)) for _ in range(2))
     return Map(width, height, tuple(units), banks, frozenset(walls))
+
+
+def _random_units(rng, cells, width, table):
+    mix, mingling = rng.choice(MIXES), rng.choice((0.05, 0.5))
+    board = {}
+    for x, y in rng.sample(cells, max(2, round(len(cells) * rng.uniform(0.2, 0.6)))):
+        owner = int((2 * x >= width) != (rng.random() < mingling))
+        board[x, y] = _random_unit(rng, table, rng.choices(list(Kind), mix)[0], owner, x, y)
+    for scene in (_race, _siege, _duel):
+        if rng.random() < 0.5:
+            x, y = rng.choice(cells)
+            around = [(x + dx, y + dy) for dx, dy in rng.sample(STEPS, 4)]
+            around = [cell for cell in around if cell in cells]
+            for unit in scene(rng, rng.randrange(2), (x, y), around):
+                board[unit.x, unit.y] = unit
+    return list(board.values())
+
+
+def _race(rng, owner, centre, around):
+    """The last of a mineral among empty-handed workers."""
+    yield Unit(Kind.RESOURCE, -1, *centre, 1, rng.choice((1, 1, 2)))
+    for cell in around:
+        yield Unit(Kind.WORKER, owner ^ (rng.random() < 0.3), *cell, rng.choice((1, 9, 20)))
+
+
+def _siege(rng, owner, centre, around):
+    """A falling Base between an attacker and loaded workers."""
+    yield Unit(Kind.BASE, owner, *centre, 1)
+    for cell in around[:1]:
+        yield Unit(rng.choice(MOBILE), 1 - owner, *cell, 9)
+    for cell in around[1:]:
+        yield Unit(Kind.WORKER, owner, *cell, rng.choice((1, 9)), rng.randint(1, 3))
+
+
+def _duel(rng, owner, centre, around):
+    """Two enemies side by side, each one blow from death."""
+    for side, cell in enumerate([centre, *around[:1]]):
+        yield Unit(rng.choice(MOBILE), owner ^ side, *cell, 1)
 
 
 def _random_unit(rng, table, kind, owner, x, y):

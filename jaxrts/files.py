@@ -123,6 +123,8 @@ def read_text(path: PathLike, limit: int, errors: str = "strict") -> str:
 
 def parse_json(text: str) -> Any:
     """JSON, refusing deep nesting, repeated keys and numbers that are not finite."""
+    if not text.strip():
+        raise InputError("the file is empty")
     too_deep = InputError(f"the JSON is nested more than {MAX_JSON_DEPTH} deep")
     try:
         value = json.loads(

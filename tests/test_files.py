@@ -84,7 +84,7 @@ def test_json_is_read(tmp_path):
 
 BAD_JSON = {
     "broken": ('{"a": ', "not valid JSON.*line 1"),
-    "empty": ("", "not valid JSON"),
+    "empty": ("", "is empty"),
     "repeated key": ('{"a": 1, "a": 2}', "'a' appears twice"),
     "nan": ("[NaN]", "not a finite"),
     "infinity": ("[-Infinity]", "not a finite"),

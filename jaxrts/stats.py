@@ -1,0 +1,93 @@
+"""Scores and ratings from counts of wins, draws and losses, with 95% intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from numpy.typing import ArrayLike
+from scipy import optimize, special
+
+from jaxrts.errors import InputError
+
+_Z = 1.959963984540054  # The 97.5th percentile of the standard normal distribution.
+_ELO_PER_LOGIT = 400 / np.log(10)
+
+
+class Estimate(NamedTuple):
+    """A value and the ends of its 95% interval. Scalars are `float`s."""
+
+    value: Float[np.ndarray, "*shape"]
+    low: Float[np.ndarray, "*shape"]
+    high: Float[np.ndarray, "*shape"]
+
+
+def score_interval(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> Estimate:
+    """The mean score (a win 1, a draw 1/2), elementwise over arrays of counts.
+
+    The interval is Agresti and Coull's, extended to draws: the normal interval after adding 1.92
+    wins and 1.92 losses, clipped to [0, 1]. With no games the score is NaN and the interval [0, 1].
+    """
+    wins, draws, losses = _counts(wins, draws, losses)
+    games = wins + draws + losses
+    with np.errstate(invalid="ignore"):
+        score = (wins + draws / 2) / games
+    padded = games + _Z**2
+    centre = (wins + draws / 2 + _Z**2 / 2) / padded
+    variance = centre * (1 - centre) - draws / padded / 4
+    radius = _Z * np.sqrt(variance / padded)
+    return Estimate(score, np.clip(centre - radius, 0, 1), np.clip(centre + radius, 0, 1))
+
+
+def ratings(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> Estimate:
+    """Bradley-Terry ratings of P agents on the Elo scale, with mean zero.
+
+    Entry `[i, j]` of each `[P, P]` matrix counts agent i's results against agent j, so `losses` is
+    the transpose of `wins`. The diagonal is ignored, and a draw is half a win.
+
+    The prior gives each agent one extra win and one extra loss, spread evenly over its opponents,
+    so ratings are always finite. The intervals are for the distance from the mean, and use the
+    sandwich variance, which draws narrow.
+    """
+    wins, draws, losses = _counts(wins, draws, losses)
+    if wins.ndim != 2 or not 2 <= wins.shape[0] == wins.shape[1]:
+        raise InputError(f"ratings need square matrices of two or more agents, not {wins.shape}")
+    agents = len(wins)
+    others = 1 - np.eye(agents)
+    wins, draws, losses = wins * others, draws * others, losses * others
+    if (wins != losses.T).any() or (draws != draws.T).any():
+        raise InputError("wins[i, j] must equal losses[j, i], and draws[i, j] equal draws[j, i]")
+    wins, losses = wins + others / (agents - 1), losses + others / (agents - 1)
+    points, games = wins + draws / 2, wins + draws + losses
+
+    def expected(strength: Float[np.ndarray, " P"]) -> Float[np.ndarray, "P P"]:
+        return special.expit(strength[:, None] - strength)
+
+    # Only differences are determined, so both the equations and their Jacobian carry a term that
+    # holds the sum of the strengths at zero.
+    def excess(strength: Float[np.ndarray, " P"]) -> Float[np.ndarray, " P"]:
+        return (games * expected(strength) - points).sum(1) + strength.sum()
+
+    def information(strength: Float[np.ndarray, " P"]) -> Float[np.ndarray, "P P"]:
+        return _laplacian(games * expected(strength) * expected(-strength)) + 1
+
+    strength = optimize.root(excess, np.zeros(agents), jac=information, method="lm").x
+    p = expected(strength)
+    spread = _laplacian(wins * (1 - p) ** 2 + draws * (0.5 - p) ** 2 + losses * p**2)
+    inverse = np.linalg.inv(information(strength))
+    radius = _Z * _ELO_PER_LOGIT * np.sqrt(np.diag(inverse @ spread @ inverse))
+    elo = _ELO_PER_LOGIT * (strength - strength.mean())
+    return Estimate(elo, elo - radius, elo + radius)
+
+
+def _laplacian(weights: Float[np.ndarray, "P P"]) -> Float[np.ndarray, "P P"]:
+    return np.diag(weights.sum(1)) - weights
+
+
+def _counts(*counts: ArrayLike) -> tuple[Float[np.ndarray, "*shape"], ...]:
+    try:
+        arrays = np.broadcast_arrays(*(np.asarray(count, float) for count in counts))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"wins, draws and losses must be counts of one shape: {error}") from error
+    if not all((np.isfinite(array) & (array >= 0)).all() for array in arrays):
+        raise InputError("wins, draws and losses must be finite and not negative")
+    return tuple(arrays)

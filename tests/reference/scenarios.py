@@ -34,7 +34,9 @@ def random_map(rng, width, height, table):
     rng.shuffle(units)
     empty = sorted(set(cells) - {(unit.x, unit.y) for unit in units})
     walls = rng.sample(empty, round(len(empty) * rng.uniform(0, 0.25)))
-    banks = tuple(rng.choice((0, 1, 2, 2, 3, 4, 4, 5, 6, 10, 11, 15, 20)) for _ in range(2))
+    banks = tuple(
+        rng.choice((0, 1, 2, 2, 2, 2, 3, 3, 4, 4, 5, 6, 10, 11, 15, 20)) for _ in range(2)
+    )
     return Map(width, height, tuple(units), banks, frozenset(walls))
 
 
@@ -44,7 +46,7 @@ def _random_units(rng, cells, width, table):
     for x, y in rng.sample(cells, max(2, round(len(cells) * rng.uniform(0.2, 0.6)))):
         owner = int((2 * x >= width) != (rng.random() < mingling))
         board[x, y] = _random_unit(rng, table, rng.choices(list(Kind), mix)[0], owner, x, y)
-    for scene in (_race, _siege, _duel):
+    for scene in (_town, _race, _siege, _duel):
         if rng.random() < 0.5:
             x, y = rng.choice(cells)
             around = [(x + dx, y + dy) for dx, dy in rng.sample(STEPS, 4)]
@@ -52,6 +54,12 @@ def _random_units(rng, cells, width, table):
             for unit in scene(rng, rng.randrange(2), (x, y), around):
                 board[unit.x, unit.y] = unit
     return list(board.values())
+
+
+def _town(rng, owner, centre, around):
+    """Bases that share a bank and a doorstep."""
+    for cell in around:
+        yield Unit(Kind.BASE, owner, *cell, 30)
 
 
 def _race(rng, owner, centre, around):

@@ -1,0 +1,77 @@
+import com.eclipsesource.json.JsonObject;
+import rts.units.UnitTypeTable;
+
+/**
+ * Drives the Java microRTS engine and prints one line of JSON. Run it through java_peer.py.
+ *
+ * <pre>
+ * playouts MAP CYCLES START SECONDS THREADS [WARMUP]      RandomBiased playouts per second
+ * search   MAP ITERATIONS START SECONDS THREADS [WARMUP]  NaiveMCTS iterations per second
+ * games    MAP SECONDS THREADS [WARMUP [AGENT0 AGENT1]]   whole games per second
+ * outcomes MAP GAMES AGENT0 AGENT1 [THREADS]              wins, draws and lengths
+ * record   MAP VERSION CONFLICT AGENT0 AGENT1 CYCLES OUT  one game as a trace file
+ * roots    MAP ITERATIONS REPEATS PLAYER                  the roots of NaiveMCTS searches
+ * replay   SCRIPT                                         every state of scripted games
+ * </pre>
+ *
+ * START is the cycle that the positions are taken from. WARMUP is in seconds and defaults to
+ * SECONDS. Agents: random, biased, w:n,m,h,r,p,a, worker, light, heavy, ranged, mcts:N[:AGENT].
+ */
+public final class Peer {
+    private final String[] arg;
+
+    private Peer(String[] arg) {
+        this.arg = arg;
+    }
+
+    public static void main(String[] arg) throws Exception {
+        Generators.makeThreadLocal();
+        System.out.println(new Peer(arg).run());
+    }
+
+    private JsonObject run() throws Exception {
+        switch (text(0)) {
+            case "playouts":
+                return rates(4).playouts(arena(), whole(2), whole(3));
+            case "search":
+                return rates(4).search(arena(), whole(2), whole(3));
+            case "games":
+                return rates(2).games(arena(), text(5, "biased"), text(6, "biased"));
+            case "outcomes":
+                int threads = Integer.parseInt(text(5, "1"));
+                return Matches.outcomes(arena(), whole(2), text(3), text(4), threads);
+            case "record":
+                Arena arena = new Arena(text(1), new UnitTypeTable(whole(2), whole(3)));
+                return Matches.record(arena, text(4), text(5), whole(6), text(7));
+            case "roots":
+                return Roots.search(arena(), whole(2), whole(3), whole(4));
+            case "replay":
+                return Replay.all(text(1));
+            default:
+                throw new IllegalArgumentException("unknown command " + text(0));
+        }
+    }
+
+    private Arena arena() throws Exception {
+        return new Arena(text(1), new UnitTypeTable());
+    }
+
+    /** Reads SECONDS THREADS [WARMUP] from the given argument on. */
+    private Rates rates(int at) {
+        double warmUp = Double.parseDouble(text(at + 2, text(at)));
+        return new Rates(Double.parseDouble(text(at)), warmUp, whole(at + 1));
+    }
+
+    private String text(int index) {
+        if (index >= arg.length) throw new IllegalArgumentException("too few arguments");
+        return arg[index];
+    }
+
+    private String text(int index, String fallback) {
+        return index < arg.length ? arg[index] : fallback;
+    }
+
+    private int whole(int index) {
+        return Integer.parseInt(text(index));
+    }
+}

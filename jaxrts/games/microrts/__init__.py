@@ -1,1 +1,43 @@
-"""microRTS."""
+"""microRTS, with the Java engine's rules."""
+
+from jaxrts.games.microrts.formats import (
+    BUILTIN_MAPS,
+    STUDY_MAPS,
+    format_map,
+    load_map,
+    load_trace,
+    load_unit_table,
+    parse_map,
+)
+from jaxrts.games.microrts.game import MicroRTS
+from jaxrts.games.microrts.maps import Map, Order, Unit
+from jaxrts.games.microrts.policies import Weights, biased, random, weights
+from jaxrts.games.microrts.positions import to_map
+from jaxrts.games.microrts.state import State
+from jaxrts.games.microrts.units import Conflict, Kind, UnitTable, UnitType, Verb, unit_table
+
+__all__ = [
+    "BUILTIN_MAPS",
+    "STUDY_MAPS",
+    "Conflict",
+    "Kind",
+    "Map",
+    "MicroRTS",
+    "Order",
+    "State",
+    "Unit",
+    "UnitTable",
+    "UnitType",
+    "Verb",
+    "Weights",
+    "biased",
+    "format_map",
+    "load_map",
+    "load_trace",
+    "load_unit_table",
+    "parse_map",
+    "random",
+    "to_map",
+    "unit_table",
+    "weights",
+]

@@ -1,6 +1,7 @@
 """Positions and orders as plain Python values: what files hold and people write."""
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 from jaxrts.errors import InputError
@@ -56,9 +57,8 @@ class Map:
         for player, bank in enumerate(self.banks):
             if not 0 <= bank <= MAX_BANK:
                 raise InputError(f"player {player}'s bank is {bank}: the range is 0 to {MAX_BANK}")
-        for x, y in self.walls:
-            if not (0 <= x < self.width and 0 <= y < self.height):
-                raise InputError(f"the wall at ({x}, {y}) is off the board")
+        object.__setattr__(self, "walls", frozenset(self.walls))
+        _check_walls(self.walls, self.width, self.height)
         occupied: set[tuple[int, int]] = set()
         for unit in self.units:
             problem = self._problem(unit, occupied)
@@ -82,6 +82,13 @@ class Map:
         if not 0 <= unit.load <= MAX_AMOUNT:
             return f"holds {unit.load} resources: the range is 0 to {MAX_AMOUNT}"
         return None
+
+
+@functools.lru_cache(maxsize=8)  # Every entry of a trace has the same walls.
+def _check_walls(walls: frozenset[tuple[int, int]], width: int, height: int) -> None:
+    for x, y in walls:
+        if not (0 <= x < width and 0 <= y < height):
+            raise InputError(f"the wall at ({x}, {y}) is off the board")
 
 
 def check_size(width: int, height: int) -> None:

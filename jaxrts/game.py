@@ -1,0 +1,145 @@
+"""What search, learners and match runners need from a two-player game.
+
+A state is a pytree of arrays whose **last** axes are the batch, which may be empty. Axes: `U`
+places that a unit can act from, `A` orders that a unit can be given, `C` cells that can be claimed.
+"""
+
+import enum
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int8, Int32
+
+from jaxrts.noise import Keys
+
+if TYPE_CHECKING:
+    from jaxrts.policy import Policy
+
+__all__ = ["BROKEN", "NO_ORDER", "Claims", "Ending", "Game", "Orders", "Status", "stack", "take"]
+
+State = TypeVar("State")
+Tree = TypeVar("Tree")
+Player = Int[ArrayLike, "*#batch"]
+"""0 or 1, for all games or for each."""
+
+NO_ORDER = -1
+"""Leaves a unit idle."""
+BROKEN = -2
+"""What a policy gives when it cannot choose. Issuing it ends the game with `Ending.FAULT`."""
+
+
+class Ending(enum.IntEnum):
+    """Why a game is over."""
+
+    RUNNING = 0
+    ELIMINATION = 1
+    """A player is out. If both are, it is a draw."""
+    LIMIT = 2
+    """The cycle limit came first: a draw."""
+    OVERFLOW = 3
+    """A counter of the state is full. The game has no result."""
+    FAULT = 4
+    """A policy could not choose, for instance from NaN logits. The game has no result."""
+
+
+class Status(NamedTuple):
+    """Whether and how games have ended."""
+
+    ending: Int8[Array, "*batch"]
+    winner: Int8[Array, "*batch"]
+    """0, 1, or -1 for nobody."""
+
+    @property
+    def running(self) -> Bool[Array, "*batch"]:
+        return self.ending == int(Ending.RUNNING)
+
+
+class Orders(NamedTuple):
+    """One player's list of orders."""
+
+    order: Int32[Array, "U *batch"]
+    """An index below `A`, or `NO_ORDER`."""
+    rank: Int32[Array, "U *batch"] | None = None
+    """The place in the list, lowest first. None is the game's own order of units."""
+
+
+class Claims(NamedTuple):
+    """What orders compete for: a cell can be claimed once, and costs share the funds."""
+
+    cell: Int32[np.ndarray, "U A"]
+    """The cell that each order claims, or -1."""
+    cost: Int32[np.ndarray, " A"]
+    taken: Bool[Array, "C *batch"]
+    """The cells that orders in progress have claimed."""
+    funds: Int32[Array, "*batch"]
+    """What the orders in progress leave the player."""
+
+
+class Game(Protocol[State]):
+    """The rules, as a hashable pytree without leaves. Nothing changes a finished game."""
+
+    def status(self, state: State) -> Status:
+        """Whether each game is over, why, and who won."""
+
+    def clock(self, state: State) -> Int32[Array, "*batch"]:
+        """The time, in cycles."""
+
+    def without_limit(self, state: State) -> State:
+        """The same games with no cycle limit, as a search sees them."""
+
+    def default_policy(self) -> "Policy":
+        """What plays a search's playouts unless it is given another."""
+
+    def acting(self, state: State, player: Player) -> Bool[Array, "U *batch"]:
+        """The player's units that await an order."""
+
+    def legal(self, state: State, player: Player) -> Bool[Array, "U A *batch"]:
+        """The legal orders of the acting units; each has at least one that claims nothing."""
+
+    def claims(self, state: State, player: Player) -> Claims:
+        """What a joint order must respect for `commit` to take it."""
+
+    def resolve(self, state: State, player: Player, draws: Int32[Array, "U *batch"]) -> Orders:
+        """Makes a joint order of independent legal draws, by dropping those that clash."""
+
+    def commit(self, state: State, player: Player, orders: Orders) -> State:
+        """Starts orders that are known to be legal and free of clashes, with ranks from 1 to U."""
+
+    def advance(self, state: State, key: Keys) -> State:
+        """Lets time pass, if need be, until somebody can act or the game is over."""
+
+    def step(
+        self, state: State, orders: tuple[Orders, Orders], key: Keys, seat: Player = 0
+    ) -> State:
+        """A match's step: any orders of player `seat` and the other, then the next event."""
+
+    def turn(
+        self, state: State, first: "Policy", second: "Policy", key: Keys, seat: Player = 0
+    ) -> State:
+        """`step` with what two policies choose on the same state. `first` is player `seat`."""
+
+    def playout(self, state: State, policy: "Policy", key: Keys, cycles: ArrayLike = 100) -> State:
+        """Plays both sides for `cycles`, each player seeing the orders issued before its own."""
+
+    def evaluate(
+        self, state: State, player: Player, weights: Float[ArrayLike, "F *#batch"] | None = None
+    ) -> Float32[Array, "*batch"]:
+        """The player's prospects in [-1, 1]; NaN in a game that can have no result."""
+
+
+def take(tree: Tree, index: Any) -> Tree:
+    """Some games of a batch: every array indexed on its last axis."""
+    return jax.tree.map(lambda field: field[..., index], tree)
+
+
+def stack(trees: Sequence[Tree]) -> Tree:
+    """States of one board size, joined along a new last batch axis."""
+    return jax.tree.map(lambda *fields: jnp.stack(fields, axis=-1), *trees)
+
+
+def select(where: Bool[ArrayLike, "*#batch"], yes: Tree, no: Tree) -> Tree:
+    """For each game, one of two states."""
+    return jax.tree.map(lambda a, b: jnp.where(where, a, b), yes, no)

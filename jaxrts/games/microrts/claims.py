@@ -1,0 +1,139 @@
+"""Claims on cells and banks, and the running total that policies keep of them."""
+
+import functools
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Int32, UInt16
+
+from jaxrts.games.microrts import codes
+from jaxrts.games.microrts.grid import (
+    DIRECTIONS,
+    Bytes,
+    Where,
+    either,
+    facing,
+    fence,
+    least,
+    neighbour,
+    opposite,
+)
+from jaxrts.games.microrts.state import State, player_totals
+from jaxrts.games.microrts.units import UnitTable
+
+Turns = UInt16[Array, "H W *batch"]
+"""Each order's place in a sequence: lower is earlier, and 0 is before the sequence began."""
+NEVER = np.uint16(0xFFFF)
+NOBODY = np.int32(2**31 - 1)
+
+
+def first_claim(order: Bytes, turn: Turns) -> Turns:
+    """At each cell, the earliest turn of the orders that claim it, or `NEVER`."""
+    turns = (
+        jnp.where(
+            codes.claims_towards(neighbour(order, d, codes.IDLE), opposite(d)),
+            neighbour(turn, d),
+            NEVER,
+        )
+        for d in DIRECTIONS
+    )
+    return fence(functools.reduce(jnp.minimum, turns))
+
+
+def claimed_cells(order: Bytes) -> Where:
+    return fence(
+        either(
+            codes.claims_towards(neighbour(order, d, codes.IDLE), opposite(d)) for d in DIRECTIONS
+        )
+    )
+
+
+def is_preceded(order: Bytes, turn: Turns, first: Turns) -> Where:
+    """The orders whose cell was claimed in an earlier turn."""
+    return codes.claims_cell(order) & (facing(first, codes.direction_of(order)) < turn)
+
+
+def claimed_funds(table: UnitTable, piece: Bytes, order: Bytes) -> Int32[Array, "2 *batch"]:
+    return player_totals(piece, fence(codes.cost_of(table, order)), codes.top_cost(table))
+
+
+def turns_by_age(state: State) -> Turns:
+    """Player 0's units from the oldest, then player 1's."""
+    return state.age + codes.by_owner(state.piece, (np.uint16(0), np.uint16(0x8000)))
+
+
+class _Tally(NamedTuple):
+    hopeful: Bytes
+    """The draws not yet refused for their cost."""
+    standing: Bytes
+    """Those of them that are first to their cell."""
+    overspent: Bool[Array, "2 *batch"]
+    last_paid: Int32[Array, "*batch"]
+    """The turn of the last PRODUCE known to be accepted."""
+    left: Int32[Array, "2 *batch"]
+
+
+def free_funds(table: UnitTable, state: State) -> Int32[Array, "2 *batch"]:
+    """What the orders in progress leave of each bank. Negative if it is overclaimed."""
+    return state.bank - claimed_funds(table, state.piece, state.order)
+
+
+def unless_overclaimed(order: Bytes, funds: Int32[Array, "2 *batch"]) -> Bytes:
+    """While either bank is overclaimed, RandomBiased's test refuses every draw."""
+    overclaimed = fence((funds[0] < 0) | (funds[1] < 0))
+    return jnp.where(overclaimed & (order != codes.IDLE), codes.NONE, order)
+
+
+def resolve(
+    table: UnitTable, state: State, draw: Bytes, funds: Int32[Array, "2 *batch"], *, blind: bool
+) -> Bytes:
+    """Takes the draws by age, and makes NONE of each that clashes with the running total.
+
+    Player 0's turns precede player 1's. If `blind`, as in a match, each player has its own total.
+
+    Cells are settled all at once. The loop runs only while the cells' winners cost more than a
+    bank: it accepts the earliest PRODUCE, and drops the later ones that no longer fit.
+    """
+    piece = state.piece
+    busy = state.order != codes.IDLE
+    turn = fence(jnp.where(busy, np.uint16(0), turns_by_age(state)))
+    cost = fence(codes.cost_of(table, draw))
+
+    def too_dear(left: Array) -> Where:
+        return cost > codes.by_owner(piece, fence(jnp.clip(left, 0, 255).astype(jnp.uint8)))
+
+    def tally(hopeful: Bytes, last_paid: Array, left: Array) -> _Tally:
+        def first_among(known: Where | bool) -> Turns:
+            orders = jnp.where(busy, state.order, jnp.where(known, hopeful, codes.IDLE))
+            return first_claim(fence(orders), turn)
+
+        if blind:
+            lost = [
+                is_preceded(hopeful, turn, first_among(codes.belongs(piece, player)))
+                for player in (0, 1)
+            ]
+            beaten = codes.by_owner(piece, (lost[0], lost[1]))
+        else:
+            beaten = is_preceded(hopeful, turn, first_among(True))
+        standing = fence(jnp.where(beaten, codes.NONE, hopeful))
+        paying = jnp.where(codes.is_produce(standing), cost, 0)
+        spent = player_totals(piece, paying, codes.top_cost(table))
+        return _Tally(hopeful, standing, spent > jnp.maximum(funds, 0), last_paid, left)
+
+    def accept_one(t: _Tally) -> _Tally:
+        # Player 0 goes first, because a cell that it gives up can pass to player 1.
+        active = jnp.stack([t.overspent[0], t.overspent[1] & ~t.overspent[0]])
+        waiting = (
+            codes.is_produce(t.standing) & codes.by_owner(piece, active) & (turn > t.last_paid)
+        )
+        entry = least(fence(jnp.where(waiting, turn.astype(jnp.int32) << 8 | cost, NOBODY)))
+        last_paid = jnp.where(entry == NOBODY, t.last_paid, entry >> 8)
+        left = t.left - jnp.where(active, entry & 0xFF, 0)
+        hopeful = jnp.where((turn > last_paid) & too_dear(left), codes.NONE, t.hopeful)
+        return tally(fence(hopeful), last_paid, left)
+
+    hopeful = fence(jnp.where(too_dear(funds), codes.NONE, draw))
+    start = tally(hopeful, jnp.zeros_like(state.time), funds)
+    return lax.while_loop(lambda t: t.overspent.any(), accept_one, start).standing

@@ -1,0 +1,219 @@
+"""The passing of time: orders complete in phases that together equal the order of issue."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Int16, Int32, UInt16
+
+from jaxrts import noise
+from jaxrts.games.microrts import codes
+from jaxrts.games.microrts.claims import NOBODY
+from jaxrts.games.microrts.grid import (
+    DIRECTIONS,
+    STEPS,
+    Bytes,
+    Plane,
+    Where,
+    anywhere,
+    cell_numbers,
+    facing,
+    fence,
+    least,
+    lookup,
+    neighbour,
+    opposite,
+    shifted,
+)
+from jaxrts.games.microrts.state import State, player_totals
+from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE, PRODUCTS, Kind, UnitTable
+
+Amounts = Int16[Array, "H W *batch"]
+
+
+def jump(
+    table: UnitTable,
+    state: State,
+    key: noise.Keys,
+    moving: Bool[Array, "*batch"],
+    until: Int32[Array, "*batch"],
+) -> State:
+    """Takes the `moving` games to their next event, but not past `until` or their limit.
+
+    An idle unit is asked again next cycle, so it makes the next cycle an event.
+    """
+    owned = codes.is_owned(state.piece)
+    soonest = jnp.maximum(least(jnp.where(owned, state.wait, np.int16(MAX_AMOUNT))), 1)
+    cycles = jnp.clip(jnp.minimum(until, state.limit) - state.time, 0, soonest)
+    cycles = jnp.where(moving, cycles, 0)
+    state = state._replace(
+        time=state.time + cycles, last_rank=jnp.where(cycles > 0, 0, state.last_rank)
+    )
+    return _complete(table, state, fence(cycles.astype(jnp.int16)), key)
+
+
+def _complete(table: UnitTable, state: State, cycles: Array, key: noise.Keys) -> State:
+    piece = state.piece
+    due = fence(_with_effect(piece, jnp.where(state.wait == cycles, state.order, codes.IDLE)))
+    due, depleted, mined = _harvest(table, state, due)
+    paid = _pay(table, state, due)
+    due = fence(jnp.where(codes.is_produce(due) & (paid.age == 0), codes.NONE, due))
+
+    # Moves and births. No two arrive on one cell, because each has claimed its own.
+    arrival = fence(_incoming(due))
+    source = codes.direction_of(arrival) ^ 2
+    walked, born = codes.is_verb(arrival, codes.MOVE), codes.is_produce(arrival)
+    vacated = codes.is_verb(due, codes.MOVE) | depleted
+
+    # An attack finds the unit that it was aimed at or an empty cell, never an arrival.
+    hp = jnp.where(vacated, 0, jnp.maximum(state.hp - _damage(table, state, due, key), 0))
+    full = lookup({k: table[k].hp for k in PRODUCTS}, codes.product_of(arrival), np.int16)
+    hp = fence(jnp.where(walked, facing(state.hp, source), jnp.where(born, full, hp)))
+    stays = fence((hp > 0) & ~walked & ~born)
+
+    load = jnp.where(codes.is_verb(due, codes.RETURN), 0, state.load - mined)
+    load = jnp.where(codes.is_verb(due, codes.HARVEST), table[Kind.WORKER].harvest_amount, load)
+    parent = facing(piece, source)
+    comer = jnp.where(born, parent & codes.OWNED | codes.product_of(arrival), parent)
+    ongoing = fence(stays & (state.wait > cycles))
+    return fence(
+        state._replace(
+            piece=jnp.where(
+                walked | born, comer, jnp.where(stays | (piece == codes.WALL), piece, codes.EMPTY)
+            ),
+            hp=hp,
+            load=jnp.where(walked, facing(state.load, source), jnp.where(stays, load, 0)),
+            age=jnp.where(walked | born, facing(paid.age, source), jnp.where(stays, state.age, 0)),
+            order=jnp.where(ongoing, state.order, codes.IDLE),
+            wait=jnp.where(ongoing, state.wait - cycles, 0),
+            rank=jnp.where(ongoing, state.rank, 0),
+            bank=paid.bank,
+            last_age=paid.last_age,
+        )
+    )
+
+
+def _with_effect(piece: Bytes, due: Bytes) -> Bytes:
+    """Makes NONE of a HARVEST whose minerals are gone and of a RETURN whose Base is."""
+    there = codes.kind_of(facing(piece, codes.direction_of(due), codes.WALL))
+    futile = codes.is_verb(due, codes.HARVEST) & (there != int(Kind.RESOURCE))
+    futile |= codes.is_verb(due, codes.RETURN) & (there != int(Kind.BASE))
+    return jnp.where(futile, codes.NONE, due)
+
+
+def _aimed_here(due: Bytes, first: int, direction: int) -> Where:
+    """Whether the neighbour in `direction` completes the verb `first` on this cell."""
+    return neighbour(due, direction, codes.IDLE) == first + opposite(direction)
+
+
+def _incoming(due: Bytes) -> Bytes:
+    """The MOVE or PRODUCE that completes onto each cell."""
+    arrival = jnp.full_like(due, codes.IDLE)
+    for d in DIRECTIONS:
+        order = neighbour(due, d, codes.IDLE)
+        arrival = jnp.where(codes.claims_towards(order, opposite(d)), order, arrival)
+    return arrival
+
+
+def _harvest(table: UnitTable, state: State, due: Bytes) -> tuple[Bytes, Where, Amounts]:
+    """The orders less the harvests that come too late, the minerals used up, and what is mined."""
+    amount = table[Kind.WORKER].harvest_amount
+    miners = fence(sum(_aimed_here(due, codes.HARVEST, d).astype(jnp.uint8) for d in DIRECTIONS))
+    mined = miners.astype(jnp.int16) * amount
+
+    def starve() -> Bytes:
+        late = jnp.zeros(due.shape, bool)
+        ranks = [neighbour(state.rank, d) for d in DIRECTIONS]
+        for d in DIRECTIONS:
+            ahead = sum(
+                (_aimed_here(due, codes.HARVEST, e) & (ranks[e] < ranks[d])).astype(jnp.int16)
+                for e in DIRECTIONS
+                if e != d
+            )
+            gone = fence((ahead > 0) & (ahead * amount >= state.load))
+            late |= (due == codes.HARVEST + opposite(d)) & neighbour(gone, opposite(d))
+        return jnp.where(late, codes.NONE, due)
+
+    depleted = fence((miners > 0) & (mined >= state.load))
+    return lax.cond(anywhere(depleted & (miners > 1)), starve, lambda: due), depleted, mined
+
+
+class _Payments(NamedTuple):
+    bank: Int32[Array, "2 *batch"]
+    age: UInt16[Array, "H W *batch"]
+    """The age of the unit that leaves each cell: a mover's own, or a product's (0 if unpaid)."""
+    last_age: Int32[Array, "*batch"]
+    current: Int32[Array, "*batch"]
+
+
+def _pay(table: UnitTable, state: State, due: Bytes) -> _Payments:
+    """Pays for products one at a time, in order of issue, which also gives them their ages.
+
+    Loads reach the bank afterwards, unless a build is quick enough to have been issued later.
+    """
+    producing, returning = codes.is_produce(due), codes.is_verb(due, codes.RETURN)
+    durations = {int(kind): table[kind].build_time for kind in PRODUCTS}
+    returns_queue = min(durations.values()) <= table[Kind.WORKER].move_time
+    if returns_queue:
+        durations[codes.RETURN // 4] = table[Kind.WORKER].move_time
+    longest_first = sorted(set(durations.values()), reverse=True)
+    group = due >> 2
+    seniority = lookup({g: longest_first.index(t) for g, t in durations.items()}, group, np.uint8)
+    # An entry sorts by order of issue, and carries the owner and the product in its low byte.
+    entry = seniority.astype(jnp.int32) << 24 | state.rank.astype(jnp.int32) << 8
+    entry |= state.piece & codes.OWNED | group
+    queue = fence(jnp.where(producing | returning & returns_queue, entry, NOBODY))
+
+    def serve(p: _Payments) -> _Payments:
+        live = p.current != NOBODY
+        payer = jnp.stack([p.current & bit != 0 for bit in (codes.PLAYER_0, codes.PLAYER_1)]) & live
+        cost = lookup({k: table[k].cost for k in PRODUCTS}, p.current & 0xF, np.int32)
+        pays = payer & (cost > 0) & (p.bank >= cost)
+        bank, made = p.bank - jnp.where(pays, cost, 0), pays[0] | pays[1]
+        last_age = p.last_age + made
+        served = queue == p.current
+        if returns_queue:
+            bank += player_totals(
+                state.piece, jnp.where(served & returning, state.load, 0), MAX_AMOUNT
+            )
+        bank, last_age, made = fence((bank, last_age, made))
+        age = jnp.where(served & made, last_age.astype(jnp.uint16), p.age)
+        return _Payments(bank, age, last_age, least(jnp.where(queue > p.current, queue, NOBODY)))
+
+    p = _Payments(state.bank, jnp.where(producing, 0, state.age), state.last_age, least(queue))
+    p = lax.while_loop(lambda p: (p.current != NOBODY).any(), serve, p)
+    if returns_queue:
+        return p
+    loads = fence(jnp.where(returning, state.load, 0))
+    return p._replace(bank=p.bank + player_totals(state.piece, loads, MAX_AMOUNT))
+
+
+def _damage(table: UnitTable, state: State, due: Bytes, key: noise.Keys) -> Amounts:
+    """The damage that each cell takes."""
+    kind = codes.kind_of(state.piece)
+    blow = lookup({k: table[k].min_damage for k in MOBILE}, kind, np.int16)
+    spread = {k: table[k].max_damage - table[k].min_damage + 1 for k in MOBILE}
+    if max(spread.values()) > 1:
+        seed = noise.seed(key, noise.Purpose.DAMAGE, state.time)
+        dice = noise.bits(seed, cell_numbers(due.shape))
+        blow += noise.below(dice, lookup(spread, kind, np.int16)).astype(jnp.int16)
+    blow = fence(blow)
+
+    def taken_from(targets: range, so_far: Plane) -> Amounts:
+        for i in targets:
+            dx, dy = codes.TARGETS[i]
+            hit = shifted(due, (-dx, -dy)) == codes.ATTACK + i
+            so_far += jnp.where(hit, shifted(blow, (-dx, -dy)), 0)
+        return fence(so_far)
+
+    near = taken_from(range(len(STEPS)), jnp.zeros_like(blow))
+
+    def with_shots() -> Amounts:
+        damage = near
+        for first in range(len(STEPS), len(codes.TARGETS), 8):
+            damage = taken_from(range(first, first + 8), damage)
+        return damage
+
+    shots = due - codes.FAR_ATTACK < codes.NONE - codes.FAR_ATTACK
+    return lax.cond(anywhere(shots), with_shots, lambda: near)

@@ -1,0 +1,89 @@
+"""Drawing orders by six weights, straight from the bit masks of legal orders."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float32
+
+from jaxrts import noise
+from jaxrts.games.microrts import codes
+from jaxrts.games.microrts.grid import (
+    Bytes,
+    anywhere,
+    cell_numbers,
+    count,
+    fence,
+    nth_bit,
+)
+from jaxrts.games.microrts.legal import Legal
+from jaxrts.games.microrts.units import Verb
+
+PerVerb = Float32[Array, "6 *batch"]
+
+
+def usable(weights: PerVerb) -> PerVerb:
+    """Weights scaled to at most 1, with zeros made negligible and 19 significant bits.
+
+    Negligible weights make the draw uniform where all of a unit's orders weigh 0. With 19 bits
+    a weight times a count is exact, so a fused multiply-add cannot change a draw.
+    """
+    _, exponent = jnp.frexp(weights.max(axis=0))
+    scaled = jnp.where(weights > 0, jnp.maximum(jnp.ldexp(weights, -exponent), 2.0**-64), 2.0**-100)
+    rounded = (lax.bitcast_convert_type(scaled, jnp.uint32) + 16) >> 5 << 5
+    return lax.bitcast_convert_type(rounded, jnp.float32)
+
+
+def draw(piece: Bytes, legal: Legal, weights: tuple[PerVerb, PerVerb], seed: noise.Bits) -> Bytes:
+    """One legal order for each cell: a verb by its total weight, then one of its orders.
+
+    `weights` are each player's, and must be `usable`.
+    """
+
+    def weight(verb: Verb) -> Array:
+        first, second = weights
+        return (
+            first[verb] if first is second else codes.by_owner(piece, (first[verb], second[verb]))
+        )
+
+    def mass(orders: Array, each: Array) -> Array:
+        return orders.astype(jnp.float32) * each
+
+    free, near = count(legal.free), count(legal.near)
+    attacks, jobs = near + count(legal.far).astype(jnp.uint8), count(legal.work)
+    products = count(legal.products)
+    job_weight = jnp.where(legal.loaded, weight(Verb.RETURN), weight(Verb.HARVEST))
+    to_attack = mass(attacks, weight(Verb.ATTACK))
+    to_work = to_attack + mass(jobs, job_weight)
+    to_produce = to_work + mass(free * products, weight(Verb.PRODUCE))
+    to_move = to_produce + mass(jnp.where(legal.mobile, free, 0), weight(Verb.MOVE))
+    dice = noise.bits(fence(seed), cell_numbers(piece.shape))
+    point = noise.unit_interval(dice) * (to_move + weight(Verb.NONE))
+    attack, work, produce = point < to_attack, point < to_work, point < to_produce
+    job = jnp.where(legal.loaded, np.uint8(codes.RETURN), np.uint8(codes.HARVEST))
+    first = jnp.where(point < to_move, np.uint8(codes.MOVE), np.uint8(codes.NONE))
+    first = jnp.where(
+        attack, codes.ATTACK, jnp.where(work, job, jnp.where(produce, codes.PRODUCE, first))
+    )
+    choices = jnp.where(
+        attack, attacks, jnp.where(work, jobs, jnp.where(produce, free * products, free))
+    )
+    pick = noise.below(noise.scramble(dice), choices)
+    both = fence((first.astype(jnp.int32) << 8 | pick).astype(jnp.uint16))
+    first, pick = (both >> 8).astype(jnp.uint8), both.astype(jnp.uint8)
+
+    nth_product = (pick >= free).astype(jnp.uint8) + (pick >= 2 * free)
+    produce, attack = first == codes.PRODUCE, first == codes.ATTACK
+    ways = jnp.where(attack, legal.near, jnp.where(first >= codes.HARVEST, legal.work, legal.free))
+    direction = nth_bit(ways, jnp.where(produce, pick - nth_product * free, pick), 4)
+    order = jnp.where(produce, 4 * nth_bit(legal.products, nth_product, 3), first) + direction
+    shoots = attack & (pick >= near)
+    order = jnp.where(shoots, codes.FAR_ATTACK + pick - near, order)
+    order = fence(jnp.where(first == codes.NONE, codes.NONE, order))
+
+    def aim() -> Bytes:
+        nth = order - codes.FAR_ATTACK
+        target = nth_bit(legal.far, nth, codes.NONE - codes.FAR_ATTACK).astype(jnp.uint8)
+        return jnp.where(nth < codes.NONE - codes.FAR_ATTACK, codes.FAR_ATTACK + target, order)
+
+    far = order - codes.FAR_ATTACK < codes.NONE - codes.FAR_ATTACK
+    return lax.cond(anywhere(far), aim, lambda: order)

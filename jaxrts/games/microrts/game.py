@@ -1,0 +1,229 @@
+"""microRTS behind the game protocol."""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
+
+from jaxrts.backend import jit
+from jaxrts.game import Claims, Orders, Player, Status, select
+from jaxrts.games.microrts import claims, codes, issue
+from jaxrts.games.microrts import orders as lists
+from jaxrts.games.microrts.choose import choose
+from jaxrts.games.microrts.cycle import jump
+from jaxrts.games.microrts.evaluate import evaluate
+from jaxrts.games.microrts.formats import load_map
+from jaxrts.games.microrts.grid import union
+from jaxrts.games.microrts.legal import dense, legal_orders
+from jaxrts.games.microrts.maps import Map
+from jaxrts.games.microrts.policies import Weights, biased, tastes_of
+from jaxrts.games.microrts.positions import from_map
+from jaxrts.games.microrts.state import MAX_CYCLES, State, acting, idle, status
+from jaxrts.games.microrts.units import PRODUCTS, UnitTable, unit_table
+from jaxrts.noise import Keys
+from jaxrts.policy import Policy
+
+
+class _Playing(NamedTuple):
+    state: State
+    running: Bool[Array, "*batch"]
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class MicroRTS:
+    """The rules under one unit table. `jaxrts.Game` describes the protocol's methods.
+
+    `U` is the `H * W` cells, row by row, and `A` the 65 orders of `codes`. Every `key` has the
+    batch's shape, and a game can keep its key throughout.
+    """
+
+    table: UnitTable = dataclasses.field(default_factory=unit_table)
+
+    def start(
+        self, position: Map | str, batch: int | tuple[int, ...] = (), max_cycles: int = 3000
+    ) -> State:
+        """Games at time 0 on a `Map`, a built-in map or a map file."""
+        shape = (batch,) if isinstance(batch, int) else tuple(batch)
+        one = from_map(position if isinstance(position, Map) else load_map(position), max_cycles)
+
+        def repeated(field: np.ndarray) -> Array:
+            column = field.reshape(field.shape + (1,) * len(shape))
+            return jnp.asarray(np.broadcast_to(column, field.shape + shape))
+
+        return jax.tree.map(repeated, one)
+
+    @jit
+    def status(self, state: State) -> Status:
+        return status(state)
+
+    def clock(self, state: State) -> Int32[Array, "*batch"]:
+        return state.time
+
+    def without_limit(self, state: State) -> State:
+        return state._replace(limit=jnp.full_like(state.limit, 2 * MAX_CYCLES))
+
+    def default_policy(self) -> Weights:
+        return biased()
+
+    @jit
+    def acting(self, state: State, player: Player) -> Bool[Array, "U *batch"]:
+        return lists.flat(acting(state, player))
+
+    @jit
+    def legal(self, state: State, player: Player) -> Bool[Array, "U A *batch"]:
+        units = acting(state, player)
+        return lists.flat(dense(legal_orders(self.table, state, units), units))
+
+    def claims(self, state: State, player: Player) -> Claims:
+        costs = np.zeros(codes.NUM_ORDERS, np.int32)
+        for kind in PRODUCTS:
+            costs[4 * kind : 4 * kind + 4] = self.table[kind].cost
+        funds = claims.free_funds(self.table, state)
+        return Claims(
+            lists.claimed_cell_table(*state.piece.shape[:2]),
+            costs,
+            lists.flat(claims.claimed_cells(state.order)),
+            jnp.where(jnp.asarray(player) == 0, funds[0], funds[1]),
+        )
+
+    @jit
+    def resolve(self, state: State, player: Player, draws: Int32[Array, "U *batch"]) -> Orders:
+        drawn, broken = lists.to_codes(state, draws, acting(state, player))
+        funds = claims.free_funds(self.table, state)
+        drawn = claims.unless_overclaimed(drawn, funds)
+        standing = claims.resolve(self.table, state, drawn, funds, blind=False)
+        return lists.or_broken(lists.to_orders(standing), broken)
+
+    @jit
+    def commit(self, state: State, player: Player, orders: Orders) -> State:
+        order, broken = lists.to_codes(state, orders.order, acting(state, player))
+        place, span = lists.places(state, orders.rank, trusted=True)
+        span = jnp.where(union(order != codes.IDLE), span, 0)
+        return _spoiled(issue.start(self.table, state, order, place, span), broken)
+
+    @jit
+    def issue(
+        self,
+        state: State,
+        player: Player,
+        orders: Orders,
+        key: Keys,
+        pause: Int[ArrayLike, "#U *#batch"] = codes.PAUSE,
+    ) -> State:
+        """Issues any list, as a match does. `pause` is how long each NONE lasts.
+
+        Orders to busy units and to the opponent's are ignored. Illegal ones become NONE.
+        """
+        order, broken = lists.to_codes(state, orders.order, acting(state, player))
+        place, span = lists.places(state, orders.rank, trusted=False)
+        span = jnp.where(union(order != codes.IDLE), span, 0)
+        wait = lists.on_board(state, jnp.asarray(pause)) if jnp.ndim(pause) else jnp.asarray(pause)
+        return _spoiled(issue.submit(self.table, state, order, place, span, key, wait), broken)
+
+    @jit
+    def cycle(self, state: State, key: Keys, cycles: Int[ArrayLike, "*#batch"] = 1) -> State:
+        """Lets `cycles` pass with no new orders, or fewer if the game ends."""
+        until = _later(state, cycles)
+
+        def going(state: State) -> _Playing:
+            return _Playing(state, status(state).running & (state.time < until))
+
+        def next_event(p: _Playing) -> _Playing:
+            return going(jump(self.table, p.state, key, p.running, until))
+
+        return lax.while_loop(_any_running, next_event, going(state)).state
+
+    @jit
+    def advance(self, state: State, key: Keys) -> State:
+        def going(state: State) -> _Playing:
+            return _Playing(state, status(state).running & ~union(idle(state)))
+
+        def next_event(p: _Playing) -> _Playing:
+            return going(jump(self.table, p.state, key, p.running, p.state.limit))
+
+        return lax.while_loop(_any_running, next_event, going(state)).state
+
+    @jit
+    def step(
+        self, state: State, orders: tuple[Orders, Orders], key: Keys, seat: Player = 0
+    ) -> State:
+        seat = jnp.asarray(seat)
+        (a, broken_a), (b, broken_b) = (
+            lists.to_codes(state, own.order, acting(state, player))
+            for own, player in zip(orders, (seat, 1 - seat), strict=True)
+        )
+        (place_a, span_a), (place_b, span_b) = (
+            lists.places(state, own.rank, trusted=False) for own in orders
+        )
+        after_player_0 = jnp.where(seat == 0, span_a, span_b).astype(jnp.uint16)
+        place = jnp.where(codes.belongs(state.piece, seat), place_a, place_b)
+        place += codes.by_owner(state.piece, (np.uint16(0), after_player_0))
+        span = jnp.where(status(state).running, span_a + span_b, 0)
+        state = issue.submit(self.table, state, jnp.minimum(a, b), place, span, key)
+        state = _spoiled(state, broken_a | broken_b)
+        return jump(self.table, state, key, status(state).running, state.limit)
+
+    @jit
+    def turn(
+        self, state: State, first: Policy, second: Policy, key: Keys, seat: Player = 0
+    ) -> State:
+        if isinstance(first, Weights) and isinstance(second, Weights):
+            unusable = first.unusable(state) | second.unusable(state)
+            state = _spoiled(state, unusable & status(state).running)
+            running = status(state).running
+            tastes = tastes_of(state, first, second, seat)
+            order = choose(self.table, state, idle(state) & running, tastes, key, blind=True)
+            state = issue.start_by_age(self.table, state, order, running)
+            state = issue.cancel_clashes(self.table, state, order != codes.IDLE, key)
+            return jump(self.table, state, key, running, state.limit)
+        seat = jnp.asarray(seat)
+        a, b = first.act(self, state, seat, key), second.act(self, state, 1 - seat, key)
+        return self.step(state, (a, b), key, seat)
+
+    @jit
+    def playout(self, state: State, policy: Policy, key: Keys, cycles: ArrayLike = 100) -> State:
+        until = _later(state, cycles)
+
+        def going(state: State) -> _Playing:
+            return _Playing(state, status(state).running & (state.time < until))
+
+        if isinstance(policy, Weights):
+            state = _spoiled(state, policy.unusable(state) & status(state).running)
+            tastes = tastes_of(state, policy, policy)
+
+        def next_event(p: _Playing) -> _Playing:
+            state = p.state
+            if isinstance(policy, Weights):
+                order = choose(self.table, state, idle(state) & p.running, tastes, key, blind=False)
+                state = issue.start_by_age(self.table, state, order, p.running)
+            else:
+                for player in (0, 1):
+                    orders = policy.act(self, state, player, key)
+                    state = self.issue(state, player, orders, key)
+                state = select(p.running, state, p.state)
+            return going(jump(self.table, state, key, p.running, until))
+
+        return lax.while_loop(_any_running, next_event, going(state)).state
+
+    @jit
+    def evaluate(
+        self, state: State, player: Player, weights: Float[ArrayLike, "3 *#batch"] | None = None
+    ) -> Float32[Array, "*batch"]:
+        return evaluate(self.table, state, player, weights)
+
+
+def _any_running(p: _Playing) -> Bool[Array, ""]:
+    return p.running.any()
+
+
+def _spoiled(state: State, where: Bool[Array, "*batch"]) -> State:
+    return state._replace(fault=state.fault | where)
+
+
+def _later(state: State, cycles: ArrayLike) -> Int32[Array, "*batch"]:
+    return state.time + jnp.clip(cycles, 0, state.limit - state.time).astype(jnp.int32)

@@ -1,0 +1,136 @@
+"""The vocabulary of the rules: whole-board operations on arrays of shape `[H, W, *batch]`.
+
+Nothing here gathers, scatters or sorts, so every operation vectorises over the batch.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Int32, Integer, Shaped, UInt8
+
+Plane = Shaped[Array, "H W *batch"]
+Where = Bool[Array, "H W *batch"]
+Bytes = UInt8[Array, "H W *batch"]
+PerGame = Shaped[Array, "*batch"]
+Offset = tuple[int, int]
+
+STEPS: tuple[Offset, ...] = ((0, -1), (1, 0), (0, 1), (-1, 0))
+"""The (dx, dy) of directions 0 to 3."""
+DIRECTIONS = range(4)
+
+fence = lax.optimization_barrier
+"""Has a value computed once, in a pass of its own. Otherwise XLA recomputes it for each reader."""
+
+_FOLD = 8
+
+
+def opposite(direction: int) -> int:
+    return direction ^ 2
+
+
+def shifted(plane: Plane, offset: Offset, outside: int = 0) -> Plane:
+    """At each cell, the value of the cell `offset` away."""
+    dx, dy = offset
+    fill = np.asarray(outside, plane.dtype)
+    if abs(dy) >= plane.shape[0] or abs(dx) >= plane.shape[1]:
+        return jnp.full_like(plane, fill)
+    return lax.pad(plane, fill, [(-dy, dy, 0), (-dx, dx, 0)] + [(0, 0, 0)] * (plane.ndim - 2))
+
+
+def neighbour(plane: Plane, direction: int, outside: int = 0) -> Plane:
+    """At each cell, the value of the next cell in `direction`."""
+    return shifted(plane, STEPS[direction], outside)
+
+
+def either(values: Iterable[Array]) -> Array:
+    return functools.reduce(operator.or_, values)
+
+
+def bit_mask(tests: Iterable[Array], dtype: Any = np.uint8) -> Array:
+    """Bit i is set where the i-th test holds."""
+    return either(jnp.where(test, dtype(1 << i), dtype(0)) for i, test in enumerate(tests))
+
+
+def has_bit(mask: Array, index: ArrayLike) -> Array:
+    return (mask >> jnp.asarray(index).astype(mask.dtype)) & 1 != 0
+
+
+def count(mask: Array) -> Array:
+    return lax.population_count(mask)
+
+
+def nth_bit(mask: Array, n: Array, most: int) -> Array:
+    """The position of the n-th set bit, from 0, in a mask with at most `most` set."""
+    for skipped in range(most - 1):
+        mask = jnp.where(n > skipped, mask & (mask - 1), mask)
+    return count(~mask & (mask - 1))
+
+
+def facing(plane: Plane, direction: Bytes, outside: int = 0) -> Plane:
+    """At each cell, the value of the next cell in that cell's own direction."""
+    up, right, down, left = (neighbour(plane, d, outside) for d in DIRECTIONS)
+    return jnp.where(
+        direction < 2, jnp.where(direction == 0, up, right), jnp.where(direction == 2, down, left)
+    )
+
+
+def lookup(values: Mapping[Any, int], index: Array, dtype: Any, default: int = 0) -> Array:
+    """`values[index]` as a chain of selects."""
+    result = jnp.full(index.shape, default, dtype)
+    for at, value in values.items():
+        if value != default:
+            result = jnp.where(index == int(at), dtype(value), result)
+    return result
+
+
+def cell_numbers(shape: tuple[int, ...]) -> Int32[Array, "H W *batch"]:
+    """A number for each cell that does not depend on the board's size."""
+    return lax.broadcasted_iota(jnp.int32, shape, 0) * 128 + lax.broadcasted_iota(
+        jnp.int32, shape, 1
+    )
+
+
+def fold(op: Callable[[Array, Array], Array], plane: Plane, bound: int | None = None) -> PerGame:
+    """Reduces each board by combining slices, which vectorises where XLA's reductions do not.
+
+    With `bound`, the largest value in `plane`, each stage is just wide enough to hold its sums.
+    """
+    for _ in range(2):
+        while True:
+            size = len(plane)
+            parts = size if size <= 2 * _FOLD else _FOLD
+            if size % parts:
+                filler = plane[:1] if bound is None else jnp.zeros_like(plane[:1])
+                plane = fence(jnp.concatenate([plane] + [filler] * (-size % parts)))
+            if bound is not None:
+                bound *= parts
+                if jnp.issubdtype(plane.dtype, jnp.integer):
+                    plane = plane.astype(np.min_scalar_type(bound))
+            plane = fence(functools.reduce(op, jnp.split(plane, parts)))
+            if len(plane) == 1:
+                break
+        plane = plane[0]
+    return plane
+
+
+def least(plane: Plane) -> PerGame:
+    return fold(jnp.minimum, plane)
+
+
+def union(plane: Plane) -> PerGame:
+    return fold(jnp.bitwise_or, plane)
+
+
+def total(plane: Integer[Array, "H W *batch"], bound: int) -> Int32[Array, "*batch"]:
+    """The sum of values between 0 and `bound`."""
+    return fold(jnp.add, plane, bound).astype(jnp.int32)
+
+
+def anywhere(where: Where) -> Bool[Array, ""]:
+    """Whether any cell of any game is marked: the test for skipping a rare phase."""
+    return union(where).any()

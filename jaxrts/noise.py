@@ -1,0 +1,80 @@
+"""Counter-based noise for hot loops, where `jax.random` would cost more than the rules.
+
+A number is a hash of a game's key and of counters (a purpose, the time, a cell), so it depends on
+nothing else in the batch.
+"""
+
+import enum
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float32, Int32, Key, UInt32
+
+from jaxrts.errors import InputError
+
+Keys = Key[Array, "*batch"]
+"""One `jax.random` key for each game."""
+Bits = UInt32[Array, "*shape"]
+
+_GOLDEN = np.uint32(0x9E3779B9)
+
+
+class Purpose(enum.IntEnum):
+    """What noise is for. Each purpose has a stream of its own."""
+
+    DRAW = 0
+    COIN = 1
+    DAMAGE = 2
+    SEARCH = 3
+
+
+def mix(x: Bits) -> Bits:
+    """Chris Wellons's public-domain `lowbias32` permutation."""
+    x = (x ^ x >> 16) * np.uint32(0x7FEB352D)
+    x = (x ^ x >> 15) * np.uint32(0x846CA68B)
+    return x ^ x >> 16
+
+
+def bits(seed: Bits, counter: ArrayLike) -> Bits:
+    """The `counter`-th number of a seed's stream, itself usable as a seed."""
+    return mix(seed + jnp.asarray(counter).astype(jnp.uint32) * _GOLDEN)
+
+
+def seed(key: Keys, purpose: Purpose, time: Int32[Array, "*batch"]) -> Bits:
+    """One seed for each game, different for each purpose and time."""
+    words = jax.random.key_data(key)
+    if words.shape[:-1] != time.shape:
+        raise InputError(
+            f"games of batch shape {time.shape} need one key each, but the keys have shape "
+            f"{words.shape[:-1]}: use jax.random.split(key, {time.shape})"
+        )
+    return bits(bits(words[..., 0], time) ^ words[..., -1], int(purpose))
+
+
+def derive(key: Keys, counter: ArrayLike) -> Keys:
+    """A cheap `jax.random.fold_in` for each game."""
+    words = jax.random.key_data(key)
+    first = bits(words[..., 0], counter) ^ words[..., -1]
+    second = mix(first) + words[..., 0]
+    return keys_from(jnp.stack([first, second], -1))
+
+
+def keys_from(words: UInt32[Any, "*batch 2"]) -> Keys:
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+
+def unit_interval(x: Bits) -> Float32[Array, "*shape"]:
+    """Uniform on [0, 1), from the top 24 bits."""
+    return (x >> 8).astype(jnp.int32).astype(jnp.float32) * np.float32(2**-24)
+
+
+def below(x: Bits, count: ArrayLike) -> Int32[Array, "*shape"]:
+    """Uniform on 0 ... count - 1, from the top bits. `count` is at most 1,024."""
+    return ((x >> 10) * jnp.asarray(count).astype(jnp.uint32) >> 22).astype(jnp.int32)
+
+
+def scramble(x: Bits) -> Bits:
+    """Cheap further bits: the top bits of `x` and of the result are jointly uniform."""
+    return x * _GOLDEN

@@ -1,0 +1,121 @@
+"""Policies: one type for players, playout policies and tree policies.
+
+A policy is a pytree. Its parameters are shared by all games, or carry the batch on their last axes.
+"""
+
+import abc
+import dataclasses
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
+
+from jaxrts import noise
+from jaxrts.errors import InputError
+from jaxrts.game import BROKEN, NO_ORDER, Game, Orders, Player, take
+from jaxrts.noise import Keys, Purpose
+
+__all__ = ["DrawingPolicy", "Logits", "Policy"]
+
+
+class Policy(abc.ABC):
+    """Anything that chooses orders. Register a subclass as a pytree."""
+
+    costly: ClassVar[bool] = False
+    """Whether `play` should gather the games with a real decision, and ask only about those."""
+
+    @abc.abstractmethod
+    def act(self, game: Game, state: Any, player: Player, key: Keys) -> Orders:
+        """The player's orders. A game keeps one key throughout, so mix the time into it."""
+
+    def population(self) -> int | None:
+        """How many games the parameters are for, or None if all games share them."""
+        return None
+
+    def take(self, index: Int[ArrayLike, " n"]) -> Self:
+        """The policy of these games of its population."""
+        return self
+
+
+class DrawingPolicy(Policy):
+    """A policy whose units draw independently. A draw that clashes is dropped."""
+
+    @abc.abstractmethod
+    def logits(self, game: Game, state: Any, player: Player) -> Float32[Array, "#U A *batch"]:
+        """The log-weight of each order, legal or not."""
+
+    def act(self, game: Game, state: Any, player: Player, key: Keys) -> Orders:
+        chances = probabilities(self.logits(game, state, player), game.legal(state, player))
+        seed = noise.bits(noise.seed(key, Purpose.DRAW, game.clock(state)), player)
+        return game.resolve(state, player, draw(chances, seed))
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Logits(DrawingPolicy):
+    """Your own policy: `function(params, state, player)` gives the logits of one game.
+
+    They have shape `[A]` if all units share them, else `[U, A]` or `[H, W, A]`. Illegal orders are
+    masked for you. With `per_game`, every array in `params` has the batch on its last axes.
+    """
+
+    function: Callable[[Any, Any, Int32[Array, ""]], Float[Array, "... A"]] = dataclasses.field(
+        metadata={"static": True}
+    )
+    params: Any = None
+    per_game: bool = dataclasses.field(default=False, metadata={"static": True})
+
+    def logits(self, game: Game, state: Any, player: Player) -> Float32[Array, "#U A *batch"]:
+        units, orders, *batch = jax.eval_shape(game.legal, state, player).shape
+
+        def of_one(params: Any, state: Any, player: Array) -> Array:
+            logits = jnp.asarray(self.function(params, state, player), jnp.float32)
+            if logits.shape[-1:] != (orders,) or logits.size not in (orders, units * orders):
+                raise InputError(
+                    f"the policy gave logits of shape {logits.shape}: "
+                    f"expected {orders} orders, alone or for each of {units} cells"
+                )
+            return logits.reshape(-1, orders)
+
+        of_all = over_batch(of_one, len(batch), shared_first=not self.per_game)
+        return of_all(self.params, state, jnp.broadcast_to(jnp.int32(player), batch))
+
+    def population(self) -> int | None:
+        return jnp.shape(jax.tree.leaves(self.params)[0])[-1] if self.per_game else None
+
+    def take(self, index: Int[ArrayLike, " n"]) -> Self:
+        return dataclasses.replace(self, params=take(self.params, index)) if self.per_game else self
+
+
+def over_batch(
+    function: Callable[[Any, Any, Array], Array], axes: int, shared_first: bool
+) -> Callable[[Any, Any, Array], Array]:
+    """A function of (parameters, one game, a player), mapped over trailing batch axes."""
+    for _ in range(axes):
+        function = jax.vmap(function, (None if shared_first else -1, -1, -1), -1)
+    return function
+
+
+def probabilities(
+    logits: Float32[Array, "#U A *batch"], legal: Bool[Array, "U A *batch"]
+) -> Float32[Array, "U A *batch"]:
+    """The softmax over each unit's legal orders, uniform where all of them have logit -inf."""
+    masked = jnp.where(legal, logits, -jnp.inf)
+    top = lax.stop_gradient(masked.max(axis=1, keepdims=True))
+    weights = jnp.exp(masked - jnp.where(top == -jnp.inf, 0, top))
+    weights = jnp.where((top == -jnp.inf) & ~jnp.isnan(masked), legal, weights)
+    total = weights.sum(axis=1, keepdims=True)
+    return weights / jnp.where(total == 0, 1, total)
+
+
+def draw(chances: Float32[Array, "U A *batch"], seed: noise.Bits) -> Int32[Array, "U *batch"]:
+    """An order for each unit that has any, or `BROKEN` where the chances are NaN."""
+    units, orders = (lax.broadcasted_iota(jnp.int32, chances.shape, axis) for axis in (0, 1))
+    delay = -jnp.log1p(-noise.unit_interval(noise.bits(seed, units * chances.shape[1] + orders)))
+    # The first of independent exponential clocks to ring is a draw in proportion to their rates.
+    order = jnp.argmax(chances / (delay + 1e-12), axis=1).astype(jnp.int32)
+    total = chances.sum(axis=1)
+    return jnp.where(jnp.isnan(total), BROKEN, jnp.where(total > 0, order, NO_ORDER))

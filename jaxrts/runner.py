@@ -1,0 +1,135 @@
+"""Playing many games to their ends, in bounded memory and on all cores.
+
+Axes: `N` games, `S` start positions.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, ArrayLike, Int, Int32, Key, UInt32
+
+from jaxrts import backend, schedule
+from jaxrts.errors import InputError
+from jaxrts.fixtures import Fixtures, Outcomes
+from jaxrts.game import Ending, Game, select, take
+from jaxrts.noise import keys_from
+from jaxrts.policy import Policy
+
+__all__ = ["Outcomes", "game_keys", "play"]
+
+_GAMES_PER_LANE = 16
+_TURNS_PER_REFILL = 16
+MAX_SEED = 2**32 - 1
+
+
+def game_keys(seed: int, numbers: Int[ArrayLike, " N"]) -> Key[Array, " N"]:
+    """The keys of the games with these numbers, however the games are later batched."""
+    numbers = np.asarray(numbers)
+    if not 0 <= seed <= MAX_SEED:
+        raise InputError(f"the seed is {seed}: the range is 0 to {MAX_SEED}")
+    if numbers.size and not 0 <= numbers.min() <= numbers.max() <= MAX_SEED:
+        raise InputError(f"games are numbered from 0 to {MAX_SEED}")
+    words = np.stack(np.broadcast_arrays(np.uint32(seed), numbers.astype(np.uint32)), -1)
+    return keys_from(_scatter(words))
+
+
+def _scatter(words: UInt32[np.ndarray, "N 2"]) -> UInt32[np.ndarray, "N 2"]:
+    """SplitMix64's permutation, on the host, where a new number of games compiles nothing."""
+    x = (words[..., 0].astype(np.uint64) << 32 | words[..., 1]) + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
+    x ^= x >> 31
+    return np.stack([x >> 32, x], -1).astype(np.uint32)
+
+
+def play(
+    game: Game,
+    starts: Any,
+    first: Policy,
+    second: Policy,
+    keys: Key[Array, " N"],
+    *,
+    start: Int[ArrayLike, " #N"] | None = None,
+    seat: Int[ArrayLike, " #N"] = 0,
+    progress: Callable[[int], object] | None = None,
+) -> Outcomes:
+    """Plays one match game for each key. A game's result depends on nothing else in the batch.
+
+    `starts` is one position or a batch of `S`; game i begins at `start[i]`, by default `i % S`.
+    `first` is player `seat`. Either policy may hold parameters for each of the `N` games.
+    `progress` is told how many more games have ended.
+    """
+    fixtures = Fixtures.checked(game, starts, first, second, keys, start, seat)
+    report = progress or (lambda games: None)
+    run = schedule.play_costly if first.costly or second.costly else _play_cheap
+    outcomes = run(game, fixtures, report)
+    for ending, cause in (
+        (Ending.OVERFLOW, "made more units than the state can number"),
+        (Ending.FAULT, "had a policy that gave no valid order (NaN logits, for instance)"),
+    ):
+        if (failed := np.flatnonzero(outcomes.ending == ending)).size:
+            raise InputError(f"game {failed[0]} {cause}, at cycle {outcomes.cycles[failed[0]]}")
+    return outcomes
+
+
+def _play_cheap(game: Game, fixtures: Fixtures, report: Callable[[int], object]) -> Outcomes:
+    lanes = backend.lanes(take(fixtures.starts, 0))
+    games, room = len(fixtures.seat), lanes * _GAMES_PER_LANE
+    chunks = -(-games // room)
+    if games > lanes:
+        chunks += -chunks % backend.workers()
+
+    def run(numbers: Int[np.ndarray, " n"]) -> Outcomes:
+        chunk = fixtures.subset(np.resize(numbers, room))
+        outcomes = jax.device_get(_play_chunk(game, chunk, len(numbers), lanes))
+        return take(outcomes, slice(len(numbers)))
+
+    parts = []
+    for part in backend.spread(run, np.array_split(np.arange(games), chunks)):
+        parts.append(part)
+        report(len(part.winner))
+    return jax.tree.map(lambda *fields: np.concatenate(fields), *parts)
+
+
+class _Lanes(NamedTuple):
+    state: Any
+    number: Int32[Array, " L"]
+    """Which game each lane holds; past the last game, the lane is spare."""
+    dealt: Int32[Array, ""]
+    outcomes: Outcomes
+
+
+@functools.partial(backend.jit, static_argnames="lanes")
+def _play_chunk(game: Game, fixtures: Fixtures, games: int, lanes: int) -> Outcomes:
+    """Steps `lanes` games together, and deals a new one to each lane whose game has ended."""
+    room = len(fixtures.seat)
+
+    def refill(p: _Lanes) -> _Lanes:
+        held = fixtures.subset(jnp.minimum(p.number, games - 1))
+
+        def turn(_: int, state: Any) -> Any:
+            return game.turn(state, held.first, held.second, held.keys, held.seat)
+
+        state = lax.fori_loop(0, _TURNS_PER_REFILL, turn, p.state)
+        status = game.status(state)
+        ended = ~status.running & (p.number < games)
+        at = jnp.where(ended, p.number, room)
+        results = status.winner, status.ending, game.clock(state), held.seat.astype(jnp.int8)
+        outcomes = jax.tree.map(
+            lambda kept, new: kept.at[at].set(new, mode="drop"), p.outcomes, Outcomes._make(results)
+        )
+        number = jnp.where(ended, p.dealt + jnp.cumsum(ended, dtype=jnp.int32) - 1, p.number)
+        state = select(ended & (number < games), begin(number), state)
+        return _Lanes(state, number, p.dealt + ended.sum(dtype=jnp.int32), outcomes)
+
+    def begin(number: Int32[Array, " L"]) -> Any:
+        return take(fixtures.starts, fixtures.start[jnp.minimum(number, games - 1)])
+
+    number = jnp.arange(lanes, dtype=jnp.int32)
+    p = _Lanes(begin(number), number, jnp.int32(lanes), Outcomes.blank(room))
+    return lax.while_loop(lambda p: (p.number < games).any(), refill, p).outcomes

@@ -14,8 +14,7 @@ import numpy as np
 import pytest
 
 from jaxrts.errors import InputError
-from jaxrts.experiments import store
-from jaxrts.experiments.store import open_run
+from jaxrts.experiments.store import open_run, version
 from jaxrts.learners import repeated_game
 
 CONFIG = {"seed": np.int32(1), "maps": ("a", Path("é")), "search": {"depth": 10}, "cap": np.inf}
@@ -192,7 +191,7 @@ def test_checkpoints_hold_no_objects_and_are_versioned(run, monkeypatch):
     with pytest.raises(InputError, match="dtype is object"):
         run.save("state", [object()])
     with monkeypatch.context() as patch:
-        patch.setattr(store, "FORMAT", store.FORMAT + 1)
+        patch.setattr(version, "FORMAT", version.FORMAT + 1)
         run.save("state", 1)
     with pytest.raises(InputError, match="newer"):
         run.load("state", 0)

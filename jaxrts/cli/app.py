@@ -1,0 +1,50 @@
+"""The commands under one program, and how it ends."""
+
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from jaxrts.backend import use_compile_cache
+from jaxrts.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"jaxrts {metadata.version('microrts-jax')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Exact, batched microRTS. Exit status: 0 success, 1 a failed check, 2 bad input."""
+    use_compile_cache()
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    """Runs one command, by default the process's, and gives its exit status."""
+    try:
+        app(args, prog_name="jaxrts")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except SystemExit as end:
+        return int(end.code or 0)
+    return 0

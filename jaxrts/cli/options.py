@@ -1,0 +1,77 @@
+"""The options that commands share, and their defaults.
+
+def command(maps: options.Maps = None, seed: options.Seed = 0, as_json: options.Json = False)
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxrts.experiments.arena import Arena
+from jaxrts.games.microrts import BUILTIN_MAPS
+from jaxrts.games.microrts.state import MAX_CYCLES as MOST_CYCLES
+from jaxrts.runner import MAX_SEED
+
+MAP = "basesWorkers8x8A"
+MAX_CYCLES = 3000
+TABLE = "1"
+AGENT_HELP = "random, biased, 'weights(0,0,1,1,0,1)', 'mcts(iterations=100)' or a policy file"
+
+Maps = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map",
+        metavar="NAME|FILE",
+        show_default=False,
+        help=f"A map file or one of {', '.join(BUILTIN_MAPS)}. Repeat it for several.",
+    ),
+]
+Seed = Annotated[
+    int, typer.Option("--seed", min=0, max=MAX_SEED, metavar="N", help="Fixes every random choice.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", metavar="DIR", help="A folder for the results. The same command resumes it."
+    ),
+]
+MaxCycles = Annotated[
+    int,
+    typer.Option(
+        "--max-cycles", min=1, max=MOST_CYCLES, metavar="N", help="A game this long is a draw."
+    ),
+]
+Table = Annotated[
+    str, typer.Option("--table", metavar="1|2|3|FILE", help="A stock unit table, or a file.")
+]
+Conflict = Annotated[
+    int | None,
+    typer.Option(
+        "--conflict",
+        min=1,
+        max=3,
+        metavar="1|2|3",
+        help="Of two clashing orders, cancel both (1), one at random (2) or each in turn (3). "
+        "By default 1, or what the table's file says.",
+    ),
+]
+
+
+def arena(
+    maps: Sequence[str] | None,
+    table: str = TABLE,
+    conflict: int | None = None,
+    max_cycles: int = MAX_CYCLES,
+    default: Sequence[str] = (MAP,),
+) -> Arena:
+    """The arena that the options describe. `default` stands in for a missing `--map`."""
+    version = table.isascii() and table.isdecimal() and len(table) < 10
+    return Arena(
+        maps or default,
+        table=int(table) if version else table,
+        conflict=conflict,
+        max_cycles=max_cycles,
+    )

@@ -1,0 +1,30 @@
+"""Printing a result on stdout, as text or as one JSON object."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+def show(result: Mapping[str, Any], text: str, as_json: bool) -> None:
+    """Prints `text`, or `result`, which may hold arrays and paths. NaN and infinity become null."""
+    if as_json:
+        finite = json.loads(json.dumps(result, default=_plain), parse_constant=lambda _: None)
+        text = json.dumps(finite, allow_nan=False)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+    """Columns of text, the first aligned left and the others right."""
+    lines = [list(header), *([str(cell) for cell in row] for row in rows)]
+    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return "\n".join(
+        "  ".join([line[0].ljust(first), *map(str.rjust, line[1:], others)]).rstrip()
+        for line in lines
+    )
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else os.fspath(value)

@@ -1,0 +1,184 @@
+"""Agents as text, and the policy file that holds one.
+
+An agent is written like the Python call that builds it. The text is parsed and never evaluated.
+"""
+
+import ast
+import inspect
+import json
+import os
+import re
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxrts import files
+from jaxrts.errors import InputError
+from jaxrts.games.microrts import Weights, biased, random, weights
+from jaxrts.policy import Policy
+
+__all__ = ["as_policy", "describe", "load_policy", "parse_agent", "save_policy"]
+
+Agent = Policy | files.PathLike
+"""A policy, its text, or the path of a saved one."""
+
+FORMAT = 1
+MAX_LENGTH = 4096
+MAX_NESTING = 8
+MAX_POLICY_BYTES = files.MIB
+
+_FORMAT_KEY = "jaxrts_policy"
+_KINDS: dict[str, Callable[..., Policy]] = {"random": random, "biased": biased, "weights": weights}
+_WORDS = {"true": True, "false": False, "none": None, "nan": np.nan, "inf": np.inf}
+
+
+def parse_agent(text: str) -> Policy:
+    """The policy that `biased`, `weights(0,0,1,1,0,1)` or the like names, or that a file holds.
+
+    Names take any letter case. Inside a call, a quoted string is the path of a saved policy.
+    """
+    if text.strip().lower() not in _KINDS and os.path.lexists(text):
+        return load_policy(text)
+    return _from_text(text, paths=True)
+
+
+def as_policy(agent: Agent) -> Policy:
+    """One policy for all games, from itself, its text or its file."""
+    if isinstance(agent, str):
+        return parse_agent(agent)
+    if isinstance(agent, os.PathLike):
+        return load_policy(agent)
+    if not isinstance(agent, Policy):
+        raise InputError(f"{files.quoted(agent)} is not a policy, an agent's text or a path")
+    if agent.population() is not None:
+        raise InputError(f"an agent is one policy, not a population of {agent.population()}")
+    return agent
+
+
+def describe(policy: Policy) -> str:
+    """The one text that `parse_agent` reads back as this policy."""
+    policy = as_policy(policy)
+    if isinstance(policy, Weights):
+        for name in ("random", "biased"):
+            stock: Any = _KINDS[name]()
+            if policy.redraw == stock.redraw and np.array_equal(policy.values, stock.values):
+                return name
+        if not policy.redraw:
+            return f"weights({','.join(map(_number, np.asarray(policy.values)))})"
+    raise InputError(
+        f"this {type(policy).__name__} policy has no text form, so it cannot be saved or stored "
+        "in a run folder"
+    )
+
+
+def save_policy(path: files.PathLike, policy: Policy) -> None:
+    """Writes a policy file, which every command accepts as an agent."""
+    document = json.dumps({_FORMAT_KEY: FORMAT, "agent": describe(policy)}, indent=2)
+    try:
+        Path(path).write_text(document + "\n", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def load_policy(path: files.PathLike) -> Policy:
+    """The policy in a file that `save_policy` wrote."""
+    with files.naming(path):
+        document = files.read_json(path, MAX_POLICY_BYTES)
+        if not isinstance(document, dict) or _FORMAT_KEY not in document:
+            raise InputError(f"not a policy file: it has no '{_FORMAT_KEY}' version")
+        version = document[_FORMAT_KEY]
+        if type(version) not in (int, float) or version < 1 or version % 1:
+            raise InputError(f"'{_FORMAT_KEY}' is {files.quoted(version)}, not a format version")
+        if version > FORMAT:
+            raise InputError(f"format {version} is newer than {FORMAT}; upgrade microrts-jax")
+        if not isinstance(document.get("agent"), str):
+            raise InputError("'agent' must be an agent's text, such as \"weights(0,0,1,1,0,1)\"")
+        return _from_text(document["agent"], paths=False)
+
+
+def _number(value: Any) -> str:
+    """The shortest text that reads back as the same 32-bit float."""
+    return str(np.float32(value) + np.float32(0)).removesuffix(".0")  # Adding 0 unsigns a zero.
+
+
+def _from_text(text: str, paths: bool) -> Policy:
+    text = text.strip()
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"the agent {files.quoted(text)} is longer than {MAX_LENGTH} characters")
+    if text.lower() not in _KINDS and not re.match(r"\w+\s*\(", text):
+        raise _unknown(text, ", nor is it a file" if paths else "")
+    try:
+        return _value(_tree(text), paths, depth=0)
+    except InputError as error:
+        raise InputError(f"agent {files.quoted(text)}: {error}") from None
+
+
+def _tree(text: str) -> ast.expr:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text, mode="eval").body
+    except SyntaxError as error:
+        raise InputError(f"not a well-formed call: {error.msg}") from None
+    except (ValueError, RecursionError, MemoryError):
+        raise InputError("not a well-formed call") from None
+    if not isinstance(tree, ast.Name | ast.Call):
+        raise InputError("expected one name or one call")
+    return tree
+
+
+def _value(node: ast.expr, paths: bool, depth: int) -> Any:
+    if depth > MAX_NESTING:
+        raise InputError(f"nested more than {MAX_NESTING} deep")
+
+    def inner(child: ast.expr) -> Any:
+        return _value(child, paths, depth + 1)
+
+    match node:
+        case ast.Constant(value=int() | float() | None as value):
+            return value
+        case ast.Constant(value=str(path)):
+            if not paths:
+                raise InputError("a policy file cannot refer to another file")
+            return load_policy(path)
+        case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
+            if type(number := inner(operand)) in (int, float):
+                return -number if isinstance(sign, ast.USub) else number
+        case ast.Tuple(elts=items) | ast.List(elts=items):
+            return tuple(map(inner, items))
+        case ast.Name(id=name):
+            return _WORDS[name.lower()] if name.lower() in _WORDS else _build(name, [], {})
+        case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):
+            _kind(name)
+            named = {k.arg.lower(): inner(k.value) for k in keywords if k.arg}
+            if len(named) != len(keywords):
+                raise InputError("each keyword must be named, and given once")
+            return _build(name, list(map(inner, args)), named)
+    raise InputError("arguments must be plain numbers, lists of numbers, agents or quoted paths")
+
+
+def _build(name: str, args: list[Any], named: dict[str, Any]) -> Policy:
+    kind = _kind(name)
+    signature = inspect.signature(kind)
+    try:
+        signature.bind(*args, **named)
+    except TypeError as error:
+        options = [p.name for p in signature.parameters.values() if p.kind != p.VAR_POSITIONAL]
+        hint = f" (its options are {', '.join(options)})" if options else ""
+        raise InputError(f"{name}: {error}{hint}") from None
+    return as_policy(kind(*args, **named))
+
+
+def _kind(name: str) -> Callable[..., Policy]:
+    if name.lower() not in _KINDS:
+        raise _unknown(name)
+    return _KINDS[name.lower()]
+
+
+def _unknown(name: str, remark: str = "") -> InputError:
+    return InputError(
+        f"{name!r} is not a known agent{remark}: the agents are {', '.join(_KINDS)}, "
+        "or the path of a saved policy"
+    )

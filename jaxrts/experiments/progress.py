@@ -1,0 +1,33 @@
+"""Progress bars, on stderr."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+from tqdm import tqdm
+
+_SECONDS_BETWEEN_LOGGED = 5
+
+
+@contextlib.contextmanager
+def progress_bar(
+    total: int | None, unit: str, shown: bool = True, done: int = 0
+) -> Iterator[Callable[[int], object]]:
+    """Yields a function to call with each further amount of work. `done` is what was resumed.
+
+    A log, as opposed to a terminal, gets an update only every few seconds.
+    """
+    shown = shown and sys.stderr is not None
+    terminal = shown and sys.stderr.isatty()
+    with tqdm(
+        total=total,
+        initial=done,
+        unit=f" {unit}",
+        file=sys.stderr,
+        disable=not shown,
+        leave=not terminal,
+        dynamic_ncols=True,
+        miniters=0,
+        mininterval=0.1 if terminal else _SECONDS_BETWEEN_LOGGED,
+    ) as bar:
+        yield bar.update

@@ -22,6 +22,8 @@ from jaxrts.policy import Policy
 
 __all__ = ["Outcomes", "game_keys", "play"]
 
+_FEW_LANES = 32
+"""The batch for a handful of games, since a spare lane costs as much as a full one."""
 _GAMES_PER_LANE = 16
 _TURNS_PER_REFILL = 16
 MAX_SEED = 2**32 - 1
@@ -78,8 +80,10 @@ def play(
 
 
 def _play_cheap(game: Game, fixtures: Fixtures, report: Callable[[int], object]) -> Outcomes:
-    lanes = backend.lanes(take(fixtures.starts, 0))
-    games, room = len(fixtures.seat), lanes * _GAMES_PER_LANE
+    games, lanes = len(fixtures.seat), backend.lanes(take(fixtures.starts, 0))
+    if games <= 2 * _FEW_LANES:
+        lanes = min(lanes, _FEW_LANES)
+    room = lanes * _GAMES_PER_LANE
     chunks = -(-games // room)
     if games > lanes:
         chunks += -chunks % backend.workers()

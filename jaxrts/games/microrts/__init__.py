@@ -10,6 +10,7 @@ from jaxrts.games.microrts.formats import (
     parse_map,
 )
 from jaxrts.games.microrts.game import MicroRTS
+from jaxrts.games.microrts.listing import decode_orders, encode_orders, list_legal, list_pending
 from jaxrts.games.microrts.maps import Map, Order, Unit
 from jaxrts.games.microrts.policies import Weights, biased, random, weights
 from jaxrts.games.microrts.positions import to_map
@@ -31,7 +32,11 @@ __all__ = [
     "Verb",
     "Weights",
     "biased",
+    "decode_orders",
+    "encode_orders",
     "format_map",
+    "list_legal",
+    "list_pending",
     "load_map",
     "load_trace",
     "load_unit_table",

@@ -117,7 +117,7 @@ def duration_of(table: UnitTable, piece: Bytes, order: Bytes) -> Int16[Array, "H
     """How long each order lasts, legal or not. A NONE is taken to last `PAUSE`."""
 
     def own(field: str) -> Array:
-        times = {kind: getattr(table[kind], field) for kind in (Kind.BASE, Kind.BARRACKS, *MOBILE)}
+        times = {kind: max(getattr(table[kind], field), 1) for kind in PRODUCTS}
         return lookup(times, kind_of(piece), np.int16, times[Kind.WORKER])
 
     builds = {kind: table[kind].build_time for kind in PRODUCTS}

@@ -26,7 +26,7 @@ from jaxrts.games.microrts.grid import (
     opposite,
     shifted,
 )
-from jaxrts.games.microrts.state import State, player_totals
+from jaxrts.games.microrts.state import MAX_RANK, State, player_totals
 from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE, PRODUCTS, Kind, UnitTable
 
 Amounts = Int16[Array, "H W *batch"]
@@ -38,17 +38,20 @@ def jump(
     key: noise.Keys,
     moving: Bool[Array, "*batch"],
     until: Int32[Array, "*batch"],
+    asking: bool = True,
 ) -> State:
     """Takes the `moving` games to their next event, but not past `until` or their limit.
 
-    An idle unit is asked again next cycle, so it makes the next cycle an event.
+    If `asking`, an idle unit is asked again next cycle, so it makes the next cycle an event.
     """
-    owned = codes.is_owned(state.piece)
-    soonest = jnp.maximum(least(jnp.where(owned, state.wait, np.int16(MAX_AMOUNT))), 1)
+    timed = codes.is_owned(state.piece) if asking else state.order != codes.IDLE
+    soonest = jnp.maximum(least(jnp.where(timed, state.wait, np.int16(MAX_AMOUNT))), 1)
     cycles = jnp.clip(jnp.minimum(until, state.limit) - state.time, 0, soonest)
     cycles = jnp.where(moving, cycles, 0)
+    # Ranks start afresh each cycle, but a count that has overflowed stays, to end the game.
+    afresh = (cycles > 0) & (state.last_rank <= MAX_RANK)
     state = state._replace(
-        time=state.time + cycles, last_rank=jnp.where(cycles > 0, 0, state.last_rank)
+        time=state.time + cycles, last_rank=jnp.where(afresh, 0, state.last_rank)
     )
     return _complete(table, state, fence(cycles.astype(jnp.int16)), key)
 

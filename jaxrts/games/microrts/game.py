@@ -1,7 +1,9 @@
 """microRTS behind the game protocol."""
 
 import dataclasses
-from typing import NamedTuple
+import functools
+import inspect
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -9,9 +11,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
 
-from jaxrts.backend import jit
+from jaxrts.backend import Function, jit
+from jaxrts.errors import InputError
 from jaxrts.game import Claims, Orders, Player, Status, select
-from jaxrts.games.microrts import claims, codes, issue
+from jaxrts.games.microrts import claims, codes, fog, issue
 from jaxrts.games.microrts import orders as lists
 from jaxrts.games.microrts.choose import choose
 from jaxrts.games.microrts.cycle import jump
@@ -22,8 +25,8 @@ from jaxrts.games.microrts.legal import dense, legal_orders
 from jaxrts.games.microrts.maps import Map
 from jaxrts.games.microrts.policies import Weights, biased, tastes_of
 from jaxrts.games.microrts.positions import from_map
-from jaxrts.games.microrts.state import MAX_CYCLES, State, acting, idle, status
-from jaxrts.games.microrts.units import PRODUCTS, UnitTable, unit_table
+from jaxrts.games.microrts.state import MAX_CYCLES, State, acting, check_player, idle, status
+from jaxrts.games.microrts.units import PRODUCTS, UnitTable, Verb, unit_table
 from jaxrts.noise import Keys
 from jaxrts.policy import Policy
 
@@ -31,6 +34,20 @@ from jaxrts.policy import Policy
 class _Playing(NamedTuple):
     state: State
     running: Bool[Array, "*batch"]
+
+
+def _checks_player(method: Function) -> Function:
+    """Checks a method's `player` or `seat` before `jit` hides its value."""
+    names = list(inspect.signature(method).parameters)
+    name = "player" if "player" in names else "seat"
+    position = names.index(name)
+
+    @functools.wraps(method)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        check_player(args[position] if position < len(args) else kwargs.get(name, 0))
+        return method(*args, **kwargs)
+
+    return cast(Function, checked)
 
 
 @jax.tree_util.register_static
@@ -44,11 +61,18 @@ class MicroRTS:
 
     table: UnitTable = dataclasses.field(default_factory=unit_table)
 
+    @property
+    def listing(self) -> tuple[int, ...]:
+        verbs = [Verb.ATTACK, Verb.HARVEST, Verb.RETURN, Verb.PRODUCE, Verb.MOVE, Verb.NONE]
+        return tuple(int(o) for verb in verbs for o in np.flatnonzero(verb == codes.VERBS))
+
     def start(
         self, position: Map | str, batch: int | tuple[int, ...] = (), max_cycles: int = 3000
     ) -> State:
         """Games at time 0 on a `Map`, a built-in map or a map file."""
-        shape = (batch,) if isinstance(batch, int) else tuple(batch)
+        shape = tuple(np.atleast_1d(batch).tolist())
+        if not all(isinstance(size, int) and size > 0 for size in shape):
+            raise InputError(f"the batch shape is {batch}: sizes are whole numbers from 1")
         one = from_map(position if isinstance(position, Map) else load_map(position), max_cycles)
 
         def repeated(field: np.ndarray) -> Array:
@@ -70,15 +94,18 @@ class MicroRTS:
     def default_policy(self) -> Weights:
         return biased()
 
+    @_checks_player
     @jit
     def acting(self, state: State, player: Player) -> Bool[Array, "U *batch"]:
         return lists.flat(acting(state, player))
 
+    @_checks_player
     @jit
     def legal(self, state: State, player: Player) -> Bool[Array, "U A *batch"]:
         units = acting(state, player)
         return lists.flat(dense(legal_orders(self.table, state, units), units))
 
+    @_checks_player
     def claims(self, state: State, player: Player) -> Claims:
         costs = np.zeros(codes.NUM_ORDERS, np.int32)
         for kind in PRODUCTS:
@@ -91,6 +118,7 @@ class MicroRTS:
             jnp.where(jnp.asarray(player) == 0, funds[0], funds[1]),
         )
 
+    @_checks_player
     @jit
     def resolve(self, state: State, player: Player, draws: Int32[Array, "U *batch"]) -> Orders:
         drawn, broken = lists.to_codes(state, draws, acting(state, player))
@@ -99,13 +127,15 @@ class MicroRTS:
         standing = claims.resolve(self.table, state, drawn, funds, blind=False)
         return lists.or_broken(lists.to_orders(standing), broken)
 
+    @_checks_player
     @jit
     def commit(self, state: State, player: Player, orders: Orders) -> State:
         order, broken = lists.to_codes(state, orders.order, acting(state, player))
-        place, span = lists.places(state, orders.rank, trusted=True)
+        place, span = lists.places(state, orders.rank, order, trusted=True)
         span = jnp.where(union(order != codes.IDLE), span, 0)
         return _spoiled(issue.start(self.table, state, order, place, span), broken)
 
+    @_checks_player
     @jit
     def issue(
         self,
@@ -113,14 +143,14 @@ class MicroRTS:
         player: Player,
         orders: Orders,
         key: Keys,
-        pause: Int[ArrayLike, "#U *#batch"] = codes.PAUSE,
+        pause: int | Int[ArrayLike, "U *batch"] = codes.PAUSE,
     ) -> State:
-        """Issues any list, as a match does. `pause` is how long each NONE lasts.
+        """Issues any list, as a match does. `pause` is how long each NONE lasts, to 32,767.
 
         Orders to busy units and to the opponent's are ignored. Illegal ones become NONE.
         """
         order, broken = lists.to_codes(state, orders.order, acting(state, player))
-        place, span = lists.places(state, orders.rank, trusted=False)
+        place, span = lists.places(state, orders.rank, order, trusted=False)
         span = jnp.where(union(order != codes.IDLE), span, 0)
         wait = lists.on_board(state, jnp.asarray(pause)) if jnp.ndim(pause) else jnp.asarray(pause)
         return _spoiled(issue.submit(self.table, state, order, place, span, key, wait), broken)
@@ -134,7 +164,7 @@ class MicroRTS:
             return _Playing(state, status(state).running & (state.time < until))
 
         def next_event(p: _Playing) -> _Playing:
-            return going(jump(self.table, p.state, key, p.running, until))
+            return going(jump(self.table, p.state, key, p.running, until, asking=False))
 
         return lax.while_loop(_any_running, next_event, going(state)).state
 
@@ -148,6 +178,7 @@ class MicroRTS:
 
         return lax.while_loop(_any_running, next_event, going(state)).state
 
+    @_checks_player
     @jit
     def step(
         self, state: State, orders: tuple[Orders, Orders], key: Keys, seat: Player = 0
@@ -158,7 +189,8 @@ class MicroRTS:
             for own, player in zip(orders, (seat, 1 - seat), strict=True)
         )
         (place_a, span_a), (place_b, span_b) = (
-            lists.places(state, own.rank, trusted=False) for own in orders
+            lists.places(state, own.rank, order, trusted=False)
+            for own, order in zip(orders, (a, b), strict=True)
         )
         after_player_0 = jnp.where(seat == 0, span_a, span_b).astype(jnp.uint16)
         place = jnp.where(codes.belongs(state.piece, seat), place_a, place_b)
@@ -168,6 +200,7 @@ class MicroRTS:
         state = _spoiled(state, broken_a | broken_b)
         return jump(self.table, state, key, status(state).running, state.limit)
 
+    @_checks_player
     @jit
     def turn(
         self, state: State, first: Policy, second: Policy, key: Keys, seat: Player = 0
@@ -193,28 +226,41 @@ class MicroRTS:
             return _Playing(state, status(state).running & (state.time < until))
 
         if isinstance(policy, Weights):
-            state = _spoiled(state, policy.unusable(state) & status(state).running)
+            state = _spoiled(state, policy.unusable(state) & going(state).running)
             tastes = tastes_of(state, policy, policy)
 
         def next_event(p: _Playing) -> _Playing:
-            state = p.state
+            state, running = p
             if isinstance(policy, Weights):
-                order = choose(self.table, state, idle(state) & p.running, tastes, key, blind=False)
-                state = issue.start_by_age(self.table, state, order, p.running)
+                order = choose(self.table, state, idle(state) & running, tastes, key, blind=False)
+                state = issue.start_by_age(self.table, state, order, running)
             else:
                 for player in (0, 1):
                     orders = policy.act(self, state, player, key)
                     state = self.issue(state, player, orders, key)
-                state = select(p.running, state, p.state)
-            return going(jump(self.table, state, key, p.running, until))
+                state, running = select(running, state, p.state), running & ~state.fault
+            return going(jump(self.table, state, key, running, until))
 
         return lax.while_loop(_any_running, next_event, going(state)).state
 
+    @_checks_player
     @jit
     def evaluate(
         self, state: State, player: Player, weights: Float[ArrayLike, "3 *#batch"] | None = None
     ) -> Float32[Array, "*batch"]:
         return evaluate(self.table, state, player, weights)
+
+    @_checks_player
+    @jit
+    def visible(self, state: State, player: Player) -> Bool[Array, "H W *batch"]:
+        """The cells within sight of the player's units."""
+        return fog.visible(self.table, state, player)
+
+    @_checks_player
+    @jit
+    def observe(self, state: State, player: Player) -> State:
+        """The games as the player sees them through fog: without the units out of its sight."""
+        return fog.observe(self.table, state, player)
 
 
 def _any_running(p: _Playing) -> Bool[Array, ""]:

@@ -111,7 +111,7 @@ def cancel_clashes(table: UnitTable, state: State, new: Where, key: noise.Keys) 
         dear = (my_cost > 0) & (piece & codes.OWNED == my_side) & (cost > spare)
         rival = codes.claims_cell(c.order) & (turn < c.current) & ((target == mine >> 16) | dear)
         rivals = fence(jnp.where(rival & (c.current != NEVER), turn, NEVER))
-        seed = noise.bits(noise.seed(key, noise.Purpose.COIN, state.time), c.current)
+        seed = noise.seed(key, noise.Purpose.COIN, state.time)
 
         def clash(p: _Clashes) -> _Clashes:
             return _clash(table.conflict, p, me, seed)
@@ -141,7 +141,9 @@ def _clash(conflict: Conflict, c: _Clashes, me: Where, seed: noise.Bits) -> _Cla
         drop_me = drop_rival = same_cycle
     else:
         if conflict == Conflict.CANCEL_RANDOM:
-            spare_me = noise.bits(seed, c.current) >> 31 == 0
+            cells = cell_numbers(me.shape)
+            mine, theirs = (least(jnp.where(at, cells, NOBODY)) for at in (me, rival))
+            spare_me = noise.bits(noise.bits(seed, mine), theirs) >> 31 == 0
         else:
             spare_me, cancel_old = cancel_old, cancel_old ^ same_cycle
         drop_me, drop_rival = same_cycle & ~spare_me, same_cycle & spare_me

@@ -1,14 +1,17 @@
 """Between the protocol's `Orders`, over `U = H * W` cells row by row, and planes of order codes."""
 
+from typing import NamedTuple
+
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Array, Bool, Int32
 
 from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, NO_ORDER, Orders
 from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.claims import Turns
-from jaxrts.games.microrts.grid import Bytes, Plane, Where, union
+from jaxrts.games.microrts.claims import NEVER, NOBODY, Turns
+from jaxrts.games.microrts.grid import Bytes, Plane, Where, anywhere, fence, least, union
 from jaxrts.games.microrts.state import State
 
 
@@ -45,15 +48,45 @@ def or_broken(orders: Orders, broken: Bool[Array, "*batch"]) -> Orders:
     return orders._replace(order=jnp.where(broken, BROKEN, orders.order))
 
 
-def places(state: State, rank: Array | None, *, trusted: bool) -> tuple[Turns, Int32[Array, "..."]]:
+def places(
+    state: State, rank: Array | None, order: Bytes, *, trusted: bool
+) -> tuple[Turns, Int32[Array, "*#batch"]]:
     """Each order's place in its list, from 1, and a bound on the places. Ties go to the older."""
     if rank is None:
         return state.age, state.last_age
+    if not jnp.issubdtype(rank.dtype, jnp.integer):
+        raise InputError(f"ranks are integers, not {rank.dtype}")
     rank = on_board(state, rank)
-    if not trusted:
-        by_rank = jnp.lexsort((flat(state.age), flat(rank)), axis=0)
-        rank = jnp.argsort(by_rank, axis=0).reshape(rank.shape) + 1
-    return rank.astype(jnp.uint16), jnp.int32(len(flat(rank)))
+    if trusted:
+        return rank.astype(jnp.uint16), jnp.int32(len(flat(rank)))
+    return line_up(order != codes.IDLE, rank.astype(jnp.int32), state.age)
+
+
+class _Line(NamedTuple):
+    waiting: Where
+    place: Turns
+    length: Int32[Array, "*batch"]
+
+
+def line_up(
+    units: Where, priority: Int32[Array, "H W *batch"], age: Turns
+) -> tuple[Turns, Int32[Array, "*batch"]]:
+    """The `units` numbered from 1 by lowest priority, then by age, and how many they are.
+
+    It takes one unit of each game at a time: units are few, and sorting the cells is far slower.
+    """
+
+    def take_next(line: _Line) -> _Line:
+        tied = line.waiting & (priority == least(jnp.where(line.waiting, priority, NOBODY)))
+        ages = fence(jnp.where(tied, age, NEVER))
+        oldest = least(ages)
+        me, length = tied & (ages == oldest), line.length + (oldest != NEVER)
+        place = jnp.where(me, length.astype(jnp.uint16), line.place)
+        return fence(_Line(line.waiting & ~me, place, length))
+
+    line = _Line(units, jnp.zeros_like(age), jnp.zeros(age.shape[2:], jnp.int32))
+    line = lax.while_loop(lambda line: anywhere(line.waiting), take_next, line)
+    return line.place, line.length
 
 
 def claimed_cell_table(height: int, width: int) -> Int32[np.ndarray, "U A"]:

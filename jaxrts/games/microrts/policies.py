@@ -16,7 +16,7 @@ from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.choose import Tastes, choose
 from jaxrts.games.microrts.draw import PerVerb, usable
 from jaxrts.games.microrts.orders import to_orders
-from jaxrts.games.microrts.state import State, acting
+from jaxrts.games.microrts.state import State, acting, check_player
 from jaxrts.games.microrts.units import Verb
 from jaxrts.noise import Keys
 from jaxrts.policy import DrawingPolicy
@@ -35,6 +35,7 @@ class Weights(DrawingPolicy):
     """Whether a draw that clashes is drawn again, rather than turned into NONE."""
 
     def act(self, game: Any, state: State, player: Player, key: Keys) -> Orders:
+        check_player(player)
         return _act(self, game, state, player, key)
 
     def logits(self, game: Game, state: State, player: Player) -> Float32[Array, "1 A *batch"]:

@@ -8,6 +8,8 @@ from jaxrts.games.microrts.maps import Map, Unit
 from jaxrts.games.microrts.state import MAX_CYCLES, State
 from jaxrts.games.microrts.units import Kind
 
+_KINDS = tuple(Kind)
+
 
 def from_map(position: Map, max_cycles: int = 3000) -> State:
     """One game at time 0, as NumPy arrays."""
@@ -37,24 +39,34 @@ def from_map(position: Map, max_cycles: int = 3000) -> State:
         "last_rank": np.zeros((), np.int32),
         "cancel_old": np.zeros((), bool),
         "fault": np.zeros((), bool),
+        "unseen": np.zeros((), np.uint8),
     }
     return State(**fields)  # type: ignore[arg-type]
 
 
-def to_map(state: State) -> Map:
-    """One game's units, walls and banks, without its orders in progress."""
+def check_single(state: State) -> None:
     if state.time.shape:
         raise InputError(
-            f"a map shows one game, not a batch of shape {state.time.shape}: "
+            f"expected one game, not a batch of shape {state.time.shape}: "
             "pick one with jaxrts.take(state, index)"
         )
+
+
+def units_of(state: State) -> tuple[Unit, ...]:
+    """One game's units, oldest first."""
     piece, hp, load, age = map(np.asarray, (state.piece, state.hp, state.load, state.age))
-    units = tuple(
-        Unit(
-            Kind(piece[y, x] & 0xF), int(piece[y, x] >> 4) - 1, x, y, int(hp[y, x]), int(load[y, x])
-        )
-        for _, y, x in sorted((age[y, x], y, x) for y, x in np.argwhere(age > 0).tolist())
-    )
+    y, x = np.divmod(np.flatnonzero(age != 0), age.shape[1])
+    by_age = np.argsort(age[y, x])
+    y, x = y[by_age], x[by_age]
+    kinds = [_KINDS[kind] for kind in (piece[y, x] & 0xF).tolist()]
+    fields = (piece[y, x] >> 4).astype(np.int8) - 1, x, y, hp[y, x], load[y, x]
+    return tuple(map(Unit, kinds, *(field.tolist() for field in fields)))
+
+
+def to_map(state: State) -> Map:
+    """One game's units, walls and banks, without its orders in progress."""
+    check_single(state)
+    piece, (first, second) = np.asarray(state.piece), np.asarray(state.bank).tolist()
     walls = frozenset((x, y) for y, x in np.argwhere(piece == codes.WALL).tolist())
     height, width = piece.shape
-    return Map(width, height, units, (int(state.bank[0]), int(state.bank[1])), walls)
+    return Map(width, height, units_of(state), (first, second), walls)

@@ -45,6 +45,8 @@ class State(NamedTuple):
     """Whether conflict strategy 3 next cancels the old order rather than the new."""
     fault: Bool[Array, "*batch"]
     """Whether a policy has failed to choose."""
+    unseen: UInt8[Array, "*batch"]
+    """In a view through fog, the owner's bit of an opponent that is still in the game; else 0."""
 
     @property
     def kind(self) -> Int8[Array, "H W *batch"]:
@@ -67,15 +69,19 @@ def idle(state: State) -> Where:
     return codes.is_owned(state.piece) & (state.order == codes.IDLE)
 
 
+def check_player(player: Player) -> None:
+    """Refuses a player other than 0 and 1, unless its value is on a device or being traced."""
+    if not isinstance(player, Array) and not np.isin(player, (0, 1)).all():
+        raise InputError(f"the players are 0 and 1, not {player}")
+
+
 def acting(state: State, player: Player) -> Where:
     """The player's idle units, in the games that are not over."""
-    if isinstance(player, int) and player not in (0, 1):
-        raise InputError(f"the players are 0 and 1, not {player}")
     return idle(state) & codes.belongs(state.piece, player) & status(state).running
 
 
 def status(state: State) -> Status:
-    owners = union(state.piece & codes.OWNED)
+    owners = union(state.piece & codes.OWNED) | state.unseen
     overflowed = (state.last_age > MAX_AGE) | (state.last_rank > MAX_RANK)
     ending = jnp.where(state.time >= state.limit, np.int8(Ending.LIMIT), np.int8(Ending.RUNNING))
     ending = jnp.where(owners != codes.OWNED, np.int8(Ending.ELIMINATION), ending)

@@ -93,7 +93,7 @@ class UnitTable:
             raise InputError(f"a unit table has {len(Kind)} types, not {len(self.types)}")
         object.__setattr__(self, "types", tuple(self.types))
         object.__setattr__(self, "conflict", Conflict(self.conflict))
-        for kind in PRODUCTS:
+        for kind in Kind:
             _check_numbers(kind, self[kind])
         _check_attacks_are_quickest(self)
 
@@ -108,12 +108,16 @@ class UnitTable:
 
 
 def _check_numbers(kind: Kind, unit: UnitType) -> None:
-    limits = {
-        "cost": (1, MAX_COST),
-        "hp": (1, MAX_AMOUNT),
-        "build_time": (1, MAX_AMOUNT),
-        "sight": (0, MAX_SIGHT),
-    }
+    # Even the time of something that a type cannot do is used: an illegal order lasts that long.
+    times = ("build_time", "move_time", "attack_time", "harvest_time")
+    limits = dict.fromkeys(times, (-MAX_AMOUNT, MAX_AMOUNT))
+    if kind in PRODUCTS:
+        limits |= {
+            "cost": (1, MAX_COST),
+            "hp": (1, MAX_AMOUNT),
+            "build_time": (1, MAX_AMOUNT),
+            "sight": (0, MAX_SIGHT),
+        }
     if kind in MOBILE:
         limits |= {
             "min_damage": (0, MAX_DAMAGE),

@@ -1,0 +1,124 @@
+"""Between lists of `Order` values and the engine's arrays, for one game and outside `jit`."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from jaxtyping import Int32
+
+from jaxrts.errors import InputError
+from jaxrts.game import NO_ORDER, Orders
+from jaxrts.games.microrts import codes
+from jaxrts.games.microrts.game import MicroRTS
+from jaxrts.games.microrts.grid import DIRECTIONS
+from jaxrts.games.microrts.maps import Order
+from jaxrts.games.microrts.orders import on_board
+from jaxrts.games.microrts.positions import check_single, units_of
+from jaxrts.games.microrts.state import State
+from jaxrts.games.microrts.units import MAX_AMOUNT, Kind, UnitTable, Verb
+
+_FIRST_CODE = {Verb.MOVE: codes.MOVE, Verb.HARVEST: codes.HARVEST, Verb.RETURN: codes.RETURN}
+_ATTACK_CODE = {offset: codes.ATTACK + i for i, offset in enumerate(codes.TARGETS)}
+
+
+def encode_orders(
+    game: MicroRTS, state: State, orders: Iterable[Order]
+) -> tuple[Orders, Int32[np.ndarray, " U"]]:
+    """The `orders` and `pause` with which `MicroRTS.issue` issues this list, in this order.
+
+    An order that has no code, such as an attack beyond range 3, is illegal, and so becomes a NONE
+    of the same duration. Of several orders for one cell, the first counts.
+    """
+    check_single(state)
+    piece = np.asarray(state.piece)
+    height, width = piece.shape
+    code, rank, pause = (np.full(piece.size, fill, np.int32) for fill in (NO_ORDER, 0, codes.PAUSE))
+    for place, order in enumerate(orders, 1):
+        _check(order, width, height)
+        cell, kind = order.y * width + order.x, int(piece[order.y, order.x]) & 0xF
+        if code[cell] == NO_ORDER and kind < codes.EMPTY:
+            code[cell], rank[cell] = _code(order, width, height), place
+            pause[cell] = max(_duration(game.table, Kind(kind), order), 1)
+    return Orders(code, rank), pause  # type: ignore[arg-type]
+
+
+def decode_orders(state: State, orders: Orders) -> list[Order]:
+    """A policy's orders as values, in the order in which they would be issued."""
+    check_single(state)
+    code = np.asarray(on_board(state, orders.order))
+    units = [unit for unit in units_of(state) if code[unit.y, unit.x] != NO_ORDER]
+    if orders.rank is not None:
+        rank = np.asarray(on_board(state, orders.rank))
+        units.sort(key=lambda unit: rank[unit.y, unit.x])
+    return [_order(unit.x, unit.y, int(code[unit.y, unit.x])) for unit in units]
+
+
+def list_legal(game: MicroRTS, state: State, player: int) -> list[Order]:
+    """The legal orders of the player's idle units: the oldest unit's first, then by code."""
+    check_single(state)
+    legal = np.asarray(game.legal(state, player)).reshape(*state.piece.shape, -1)
+    return [
+        _order(unit.x, unit.y, code)
+        for unit in units_of(state)
+        for code in np.flatnonzero(legal[unit.y, unit.x]).tolist()
+    ]
+
+
+def list_pending(state: State) -> list[tuple[Order, int]]:
+    """Each order in progress and the cycles until it completes, the oldest unit's first.
+
+    The duration of a NONE is what is left of it.
+    """
+    check_single(state)
+    code, wait = np.asarray(state.order), np.asarray(state.wait)
+    jobs = ((u.x, u.y, int(code[u.y, u.x]), int(wait[u.y, u.x])) for u in units_of(state))
+    return [(_order(x, y, job, left), left) for x, y, job, left in jobs if job != codes.IDLE]
+
+
+def _check(order: Order, width: int, height: int) -> None:
+    if not (0 <= order.x < width and 0 <= order.y < height):
+        problem = f"is off the {width}x{height} board"
+    elif not 0 <= order.verb < len(Verb):
+        problem = f"has verb {order.verb}: the range is 0 to {len(Verb) - 1}"
+    elif order.verb == Verb.PRODUCE and not 0 <= order.product < len(Kind):
+        problem = f"has product {order.product}: the range is 0 to {len(Kind) - 1}"
+    elif order.verb == Verb.NONE and order.duration > MAX_AMOUNT:
+        problem = f"lasts {order.duration} cycles: the limit is {MAX_AMOUNT}"
+    else:
+        return
+    raise InputError(f"the order for ({order.x}, {order.y}) {problem}")
+
+
+def _code(order: Order, width: int, height: int) -> int:
+    """The order's code, or NONE's if it has none."""
+    if order.verb == Verb.ATTACK:
+        x, y = order.target
+        on_the_board = 0 <= x < width and 0 <= y < height
+        code = _ATTACK_CODE.get((x - order.x, y - order.y), codes.NONE)
+        return code if on_the_board else codes.NONE
+    if order.verb == Verb.NONE or order.direction not in DIRECTIONS:
+        return codes.NONE
+    if order.verb == Verb.PRODUCE:
+        return codes.NONE if order.product == Kind.RESOURCE else 4 * order.product + order.direction
+    return _FIRST_CODE[order.verb] + order.direction
+
+
+def _duration(table: UnitTable, kind: Kind, order: Order) -> int:
+    if order.verb == Verb.NONE:
+        return order.duration
+    if order.verb == Verb.PRODUCE:
+        return table[order.product].build_time
+    if order.verb == Verb.ATTACK:
+        return table[kind].attack_time
+    return table[kind].harvest_time if order.verb == Verb.HARVEST else table[kind].move_time
+
+
+def _order(x: int, y: int, code: int, pause: int = codes.PAUSE) -> Order:
+    if not 0 <= code < codes.NUM_ORDERS:
+        raise InputError(f"the order for ({x}, {y}) is {code}: the range is 0 to {codes.NONE}")
+    verb = Verb(codes.VERBS[code])
+    if verb == Verb.NONE:
+        return Order(x, y, verb, duration=pause)
+    if verb == Verb.ATTACK:
+        dx, dy = codes.TARGETS[code - codes.ATTACK]
+        return Order(x, y, verb, target=(x + dx, y + dy))
+    return Order(x, y, verb, code % 4, Kind(code // 4) if verb == Verb.PRODUCE else Kind.RESOURCE)

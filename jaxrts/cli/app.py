@@ -8,9 +8,11 @@ from typing import Annotated
 import typer
 
 from jaxrts.backend import use_compile_cache
+from jaxrts.cli import bench, match, optimize, sweep, tournament
 from jaxrts.errors import InputError
 
 BAD_INPUT = 2
+CLOSED_PIPE = 141
 
 app = typer.Typer(
     add_completion=False,
@@ -19,11 +21,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+app.command("match")(match.command)
+app.command("sweep")(sweep.command)
+app.command("optimize")(optimize.command)
+app.command("tournament")(tournament.command)
+app.add_typer(bench.app, name="bench")
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"jaxrts {metadata.version('microrts-jax')}")
+        print(f"jaxrts {metadata.version('microrts-jax')}", flush=True)
         raise typer.Exit
 
 
@@ -46,5 +53,6 @@ def main(args: Sequence[str] | None = None) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return BAD_INPUT
     except SystemExit as end:
-        return int(end.code or 0)
+        # Typer's own status for a closed pipe is 1, which here means a failed check.
+        return CLOSED_PIPE if isinstance(end.__context__, BrokenPipeError) else int(end.code or 0)
     return 0

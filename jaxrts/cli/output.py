@@ -6,6 +6,10 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from jaxrts.experiments import Record
+
+RECORD = ("games", "wins", "draws", "losses", "score", "95% interval")
+
 
 def show(result: Mapping[str, Any], text: str, as_json: bool) -> None:
     """Prints `text`, or `result`, which may hold arrays and paths. NaN and infinity become null."""
@@ -24,6 +28,13 @@ def table(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
         "  ".join([line[0].ljust(first), *map(str.rjust, line[1:], others)]).rstrip()
         for line in lines
     )
+
+
+def record(own: Record) -> list[str]:
+    """The cells under the headings `RECORD`, for a record that has games."""
+    low, high = own.interval
+    counts = own.games, own.wins, own.draws, own.losses
+    return [*map(str, counts), f"{own.score:.3f}", f"{low:.3f} to {high:.3f}"]
 
 
 def _plain(value: Any) -> Any:

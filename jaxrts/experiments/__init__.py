@@ -1,1 +1,34 @@
-"""Experiments."""
+"""Experiments: one function for each command. docs/cli.md describes them."""
+
+from jaxrts.experiments.agents import describe, load_policy, parse_agent, save_policy
+from jaxrts.experiments.arena import Arena
+from jaxrts.experiments.bench import Rate, bench_games, bench_playouts
+from jaxrts.experiments.match import MatchResult, match
+from jaxrts.experiments.objectives import Objective
+from jaxrts.experiments.optimize import OptimizeResult, optimize
+from jaxrts.experiments.record import Record
+from jaxrts.experiments.sweep import SweepResult, sweep
+from jaxrts.experiments.tournament import TournamentResult, tournament
+from jaxrts.experiments.vectors import Grid
+
+__all__ = [
+    "Arena",
+    "Grid",
+    "MatchResult",
+    "Objective",
+    "OptimizeResult",
+    "Rate",
+    "Record",
+    "SweepResult",
+    "TournamentResult",
+    "bench_games",
+    "bench_playouts",
+    "describe",
+    "load_policy",
+    "match",
+    "optimize",
+    "parse_agent",
+    "save_policy",
+    "sweep",
+    "tournament",
+]

@@ -74,6 +74,16 @@ def describe(policy: Policy) -> str:
     )
 
 
+def label(agent: Agent) -> str:
+    """What results call an agent: the user's own text or path, if there is one."""
+    if not isinstance(agent, Policy):
+        return os.fspath(agent).strip()
+    try:
+        return describe(agent)
+    except InputError:
+        return type(agent).__name__
+
+
 def save_policy(path: files.PathLike, policy: Policy) -> None:
     """Writes a policy file, which every command accepts as an agent."""
     document = json.dumps({_FORMAT_KEY: FORMAT, "agent": describe(policy)}, indent=2)

@@ -134,9 +134,10 @@ class Arena:
 
 
 def distinct(names: Iterable[str]) -> tuple[str, ...]:
-    """The names, with repeats numbered: `a`, `a #2`."""
+    """The names, fit to write as UTF-8, with repeats numbered: `a`, `a #2`."""
     found: dict[str, None] = {}
     for name in names:
+        name = name.encode(errors="backslashreplace").decode()
         label, count = name, 1
         while label in found:
             count += 1

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from tqdm import tqdm
 
+_SECONDS_BEFORE_LOGGED = 1
 _SECONDS_BETWEEN_LOGGED = 5
 
 
@@ -28,6 +29,7 @@ def progress_bar(
         leave=not terminal,
         dynamic_ncols=True,
         miniters=0,
+        delay=0 if terminal else _SECONDS_BEFORE_LOGGED,
         mininterval=0.1 if terminal else _SECONDS_BETWEEN_LOGGED,
     ) as bar:
         yield bar.update

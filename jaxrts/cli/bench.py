@@ -1,0 +1,74 @@
+"""`jaxrts bench playouts`, `games` and `search`."""
+
+from typing import Annotated
+
+import typer
+
+from jaxrts.cli import options, output
+from jaxrts.experiments import Rate, bench_games, bench_playouts
+
+app = typer.Typer(no_args_is_help=True, help="Measure speed on this machine, on all cores.")
+
+Map = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="NAME|FILE", help=f"One map. By default {options.MAP}."),
+]
+Seconds = Annotated[float, typer.Option(metavar="S", help="Measure for at least this long.")]
+Start = Annotated[int, typer.Option(metavar="N", help="The cycle that positions are taken from.")]
+
+
+@app.command()
+def playouts(
+    maps: Map = None,
+    cycles: Annotated[int, typer.Option(metavar="N", help="The length of a playout.")] = 100,
+    start: Start = 500,
+    seconds: Seconds = 5,
+    max_cycles: options.MaxCycles = options.MAX_CYCLES,
+    table: options.Table = options.TABLE,
+    conflict: options.Conflict = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """RandomBiased playouts a second, from unfinished games."""
+    arena = options.arena(maps, table, conflict, max_cycles)
+    rate = bench_playouts(
+        arena, cycles=cycles, start=start, seconds=seconds, seed=seed, progress=True
+    )
+    _show(rate, as_json)
+
+
+@app.command()
+def games(
+    first: Annotated[
+        str, typer.Argument(metavar="[A]", help=f"Player 0: {options.AGENT_HELP}.")
+    ] = "biased",
+    second: Annotated[str, typer.Argument(metavar="[B]", help="Player 1.")] = "biased",
+    maps: Map = None,
+    seconds: Seconds = 5,
+    batch: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Games between looks at the clock. By default, enough to fill all cores.",
+        ),
+    ] = None,
+    max_cycles: options.MaxCycles = options.MAX_CYCLES,
+    table: options.Table = options.TABLE,
+    conflict: options.Conflict = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Whole games a second."""
+    arena = options.arena(maps, table, conflict, max_cycles)
+    rate = bench_games(arena, first, second, seconds=seconds, batch=batch, seed=seed, progress=True)
+    _show(rate, as_json)
+
+
+def _show(rate: Rate, as_json: bool) -> None:
+    text = (
+        f"{rate.per_second:,.{0 if rate.per_second >= 100 else 2}f} {rate.unit} a second "
+        f"on {rate.map} ({rate.count:,} in {rate.seconds:.1f} s)\n"
+        f"device {rate.device}, threads {rate.threads}, batch {rate.batch}, "
+        f"compilation {rate.compile_seconds:.1f} s"
+    )
+    output.show(rate.to_json(), text, as_json)

@@ -1,0 +1,48 @@
+"""`jaxrts match`."""
+
+from typing import Annotated
+
+import typer
+
+from jaxrts.cli import options, output
+from jaxrts.experiments import MatchResult, match
+
+
+def command(
+    first: Annotated[str, typer.Argument(metavar="A", help=f"{options.AGENT_HELP}.")],
+    second: Annotated[str, typer.Argument(metavar="B", help="Its opponent.")],
+    maps: options.Maps = None,
+    games: Annotated[int, typer.Option(metavar="N", help="Games, over all maps.")] = 1000,
+    fixed_sides: Annotated[
+        bool, typer.Option("--fixed-sides", help="A is always player 0, instead of alternating.")
+    ] = False,
+    max_cycles: options.MaxCycles = options.MAX_CYCLES,
+    table: options.Table = options.TABLE,
+    conflict: options.Conflict = None,
+    seed: options.Seed = 0,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Play A against B, and give A's record."""
+    arena = options.arena(maps, table, conflict, max_cycles)
+    result = match(
+        first, second, arena, games, seed=seed, fixed_sides=fixed_sides, out=out, progress=True
+    )
+    output.show(result.to_json(), _text(result), as_json)
+
+
+def _text(result: MatchResult) -> str:
+    seats = {f"as player {seat}": own for seat, own in enumerate(result.seats)}
+    rows = [*result.maps.items()]
+    if len(rows) > 1:
+        rows.append(("all maps", result))
+    rows += seats.items()
+    table = output.table(
+        ["", *output.RECORD, "mean cycles"],
+        ([name, *output.record(own), f"{own.mean_cycles:.0f}"] for name, own in rows if own.games),
+    )
+    return (
+        f"{result.agents[0]} against {result.agents[1]}\n\n{table}\n\n"
+        f"Ended by elimination: {result.games - result.timeouts}. "
+        f"Drawn at the cycle limit: {result.timeouts}."
+    )

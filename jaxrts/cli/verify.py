@@ -1,0 +1,35 @@
+"""`jaxrts verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxrts.cli import options, output
+from jaxrts.experiments.progress import progress_bar
+from jaxrts.experiments.verify import find_traces, verify
+
+_FAILED_CHECK = 1
+_MOST_SHOWN = 20
+
+
+def command(
+    traces: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="TRACE...", help="microRTS traces (XML or zip), or folders of them."
+        ),
+    ],
+    as_json: options.Json = False,
+) -> None:
+    """Replay the Java engine's traces, and exit 1 if any differs."""
+    found = find_traces(traces)
+    with progress_bar(len(found), "traces") as report:
+        result = verify(found, report)
+    lines = [str(difference) for difference in result.differences[:_MOST_SHOWN]]
+    if (more := len(result.differences) - _MOST_SHOWN) > 0:
+        lines.append(f"... and {more} more, which --json lists")
+    lines.append(f"{result.matched} of {result.traces} traces match")
+    output.show(result.to_json(), "\n".join(lines), as_json)
+    if result.differences:
+        raise typer.Exit(_FAILED_CHECK)

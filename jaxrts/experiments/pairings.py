@@ -1,0 +1,147 @@
+"""Playing pairs of agents in full batches, keeping only counts, which a run folder can resume.
+
+Axes: `P` pairs, `M` maps, `N` games; 5 is the fields of a `Record`.
+"""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Int, Int64
+
+from jaxrts import files
+from jaxrts.errors import InputError
+from jaxrts.experiments.agents import describe
+from jaxrts.experiments.arena import Arena
+from jaxrts.experiments.progress import progress_bar
+from jaxrts.experiments.record import Record
+from jaxrts.experiments.store import Run, open_run
+from jaxrts.game import Ending
+from jaxrts.policy import Policy
+from jaxrts.runner import MAX_SEED, Outcomes
+
+MAX_GAMES = 4_000_000_000
+
+Counts = Int64[np.ndarray, "P M 2 5"]
+"""By pair, map and the first agent's seat."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Pairings:
+    """`games` games for each pair. Game n of pair p has the number `p * games + n`."""
+
+    arena: Arena
+    policies: Sequence[Policy]
+    pairs: Sequence[tuple[int, int]]
+    games: int
+    seed: int
+    fixed_sides: bool = False
+
+    def __post_init__(self) -> None:
+        check_whole("the number of games", self.games, 1, MAX_GAMES // len(self.pairs))
+        check_whole("the seed", self.seed, 0, MAX_SEED)
+
+    @contextlib.contextmanager
+    def stored(self, out: files.PathLike | None, command: str) -> Iterator[Run | None]:
+        """The run folder for these games, if one is wanted."""
+        if out is None:
+            yield None
+            return
+        config = {
+            "agents": [describe(policy) for policy in self.policies],
+            "games": self.games,
+            "seed": self.seed,
+            "fixed_sides": self.fixed_sides,
+            **self.arena.config(),
+        }
+        with open_run(out, command, config) as run:
+            yield run
+
+    def play(self, run: Run | None, progress: bool) -> Counts:
+        """Plays whatever games `run` does not hold yet."""
+        counts = np.zeros((len(self.pairs), len(self.arena.maps), 2, 5), np.int64)
+        if run and (saved := run.load("counts", counts)) is not None:
+            counts = np.array(saved)
+        total, done = len(self.pairs) * self.games, counts[..., :3].sum(axis=(1, 2, 3))
+        with progress_bar(total, "games", progress, int(done.sum())) as report:
+            for pair, game in self._chunks(done):
+                self._add_games(counts, pair, game, report)
+                if run:
+                    run.save("counts", counts)
+        return counts
+
+    @functools.cached_property
+    def _kinds(self) -> Int[np.ndarray, "P 2"]:
+        """For each agent of each pair, a number shared by policies that stack into a population."""
+        kinds = [_kind(policy, agent) for agent, policy in enumerate(self.policies)]
+        return np.array([[kinds.index(kinds[agent]) for agent in pair] for pair in self.pairs])
+
+    def _chunks(
+        self, done: Int[np.ndarray, " P"]
+    ) -> Iterator[tuple[Int[np.ndarray, " N"], Int[np.ndarray, " N"]]]:
+        """The pair and index of the games still to play, pairs of the same kinds together."""
+        kinds = np.sort(self._kinds, axis=1)
+        for both in np.unique(kinds, axis=0):
+            group = np.flatnonzero((kinds == both).all(axis=1))
+            size = self.arena.chunk_size(any(self.policies[agent].costly for agent in both))
+            ends = np.cumsum(self.games - done[group])
+            for begin in range(0, ends[-1], size):
+                place = np.arange(begin, min(begin + size, ends[-1]))
+                member = np.searchsorted(ends, place, side="right")
+                yield group[member], self.games - (ends[member] - place)
+
+    def _add_games(
+        self,
+        counts: Counts,
+        pair: Int[np.ndarray, " N"],
+        game: Int[np.ndarray, " N"],
+        report: Callable[[int], object],
+    ) -> None:
+        map_index, seat = self.arena.rotation(game, self.fixed_sides)
+        # A game depends on who is which player, not on who is named first: one order will do.
+        swapped = self._kinds[pair, 0] > self._kinds[pair, 1]
+        agents = np.array(self.pairs)[pair].T
+        first, second = map(self._population, np.where(swapped, agents[::-1], agents))
+        numbers = pair * self.games + game
+        played = self.arena.play(
+            first, second, self.seed, numbers, map_index, seat ^ swapped, report
+        )
+        np.add.at(counts, (pair, map_index, seat), _fields(played._replace(seat=seat)))
+
+    def _population(self, agents: Int[np.ndarray, " N"]) -> Policy:
+        present, index = np.unique(agents, return_inverse=True)
+        if len(present) == 1:
+            return self.policies[present[0]]
+        return _stacked([self.policies[agent] for agent in present]).take(index)
+
+
+def record(counts: Int64[np.ndarray, "... 5"]) -> Record:
+    """The sum of some counts."""
+    return Record(*counts.reshape(-1, 5).sum(axis=0).tolist())
+
+
+def check_whole(name: str, value: Any, low: int, high: int) -> None:
+    if not isinstance(value, int | np.integer) or not low <= int(value) <= high:
+        raise InputError(
+            f"{name} is {files.quoted(value)}: it must be a whole number from {low} to {high:,}"
+        )
+
+
+def _fields(outcomes: Outcomes) -> Int64[np.ndarray, "N 5"]:
+    results = [outcomes.score == points for points in (1, 0.5, 0)]
+    columns = [*results, outcomes.ending == Ending.LIMIT, outcomes.cycles]
+    return np.stack(columns, axis=-1).astype(np.int64)
+
+
+def _stacked(policies: Sequence[Policy]) -> Policy:
+    return jax.tree.map(lambda *leaves: np.stack(leaves, axis=-1), *policies)
+
+
+def _kind(policy: Policy, agent: int) -> Any:
+    if _stacked([policy, policy]).population() != 2:
+        return agent
+    return jax.tree.structure(policy), tuple(map(np.shape, jax.tree.leaves(policy)))

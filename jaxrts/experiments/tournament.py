@@ -1,0 +1,136 @@
+"""A round robin. Axes: `A` agents."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int64
+
+from jaxrts import files
+from jaxrts.errors import InputError
+from jaxrts.experiments.agents import Agent, as_policy, label
+from jaxrts.experiments.arena import Arena, distinct
+from jaxrts.experiments.pairings import Pairings, record
+from jaxrts.experiments.record import Record
+from jaxrts.experiments.store import Run
+
+__all__ = ["TournamentResult", "tournament"]
+
+MAX_AGENTS = 64
+
+_COLUMNS = ("games", "wins", "draws", "losses", "score", "score_low", "score_high", "mean_cycles")
+_OTHER_SIDE = [2, 1, 0, 3, 4]
+"""A record's fields with wins and losses exchanged."""
+
+
+@dataclasses.dataclass(frozen=True)
+class TournamentResult:
+    """The cross table and the ratings, with the agents in the order given."""
+
+    agents: tuple[str, ...]
+    maps: tuple[str, ...]
+    table: tuple[tuple[Record, ...], ...]
+    """`table[i][j]` is agent i's record against agent j. The diagonal holds no games."""
+    totals: tuple[Record, ...]
+    ratings: Float[np.ndarray, " A"]
+    """Bradley-Terry ratings on the Elo scale, with mean zero."""
+    rating_intervals: Float[np.ndarray, "A 2"]
+
+    @property
+    def ranking(self) -> list[int]:
+        """The agents' indices, best rated first."""
+        return np.argsort(-self.ratings.round(6), kind="stable").tolist()
+
+    def to_json(self) -> dict[str, Any]:
+        def matrix(field: str) -> list[list[Any]]:
+            return [[getattr(cell, field) for cell in row] for row in self.table]
+
+        return {
+            "agents": list(self.agents),
+            "maps": list(self.maps),
+            "games": self.table[0][1].games,
+            **{field: matrix(field) for field in ("wins", "draws", "losses", "score")},
+            "interval": [
+                [list(cell.interval) if cell.games else None for cell in row] for row in self.table
+            ],
+            "mean_cycles": matrix("mean_cycles"),
+            "ratings": self.ratings.tolist(),
+            "rating_intervals": self.rating_intervals.tolist(),
+            "ranking": [self.agents[agent] for agent in self.ranking],
+        }
+
+
+def tournament(
+    agents: Sequence[Agent],
+    arena: Arena,
+    games: int = 1000,
+    *,
+    seed: int = 0,
+    out: files.PathLike | None = None,
+    progress: bool = False,
+) -> TournamentResult:
+    """Plays a match of `games` games between every two agents.
+
+    The folder `out` lets the same call resume, and receives `result.json`, `cross_table.csv`,
+    `by_map.csv`, `ratings.csv` and `tournament.png`.
+    """
+    if isinstance(agents, str):
+        agents = [agents]
+    if not 2 <= len(agents) <= MAX_AGENTS:
+        raise InputError(f"a tournament has from 2 to {MAX_AGENTS} agents, not {len(agents)}")
+    pairs = list(itertools.combinations(range(len(agents)), 2))
+    pairings = Pairings(arena, [as_policy(agent) for agent in agents], pairs, games, seed)
+    with pairings.stored(out, "tournament") as run:
+        counts = pairings.play(run, progress).sum(axis=2)
+        cross = np.zeros((len(agents), len(agents), *counts.shape[1:]), np.int64)
+        first, second = np.transpose(pairs)
+        cross[first, second], cross[second, first] = counts, counts[..., _OTHER_SIDE]
+        result = _result(distinct(map(label, agents)), arena.names, cross.sum(axis=2))
+        if run:
+            _report(run, result, cross)
+    return result
+
+
+def _result(
+    agents: tuple[str, ...], maps: tuple[str, ...], cross: Int64[np.ndarray, "A A 5"]
+) -> TournamentResult:
+    from jaxrts.stats import ratings  # SciPy is slow to import.
+
+    elo, low, high = ratings(cross[..., 0], cross[..., 1], cross[..., 2])
+    table = tuple(tuple(map(record, row)) for row in cross)
+    totals = tuple(map(record, cross))
+    return TournamentResult(agents, maps, table, totals, elo, np.stack([low, high], axis=-1))
+
+
+def _report(run: Run, result: TournamentResult, cross: Int64[np.ndarray, "A A maps 5"]) -> None:
+    from jaxrts.experiments.tournament_plot import figure, save  # So is matplotlib.
+
+    names, pairs = result.agents, list(itertools.permutations(range(len(result.agents)), 2))
+
+    def by_map() -> Iterator[list[Any]]:
+        for (i, j), (m, name) in itertools.product(pairs, enumerate(result.maps)):
+            yield [names[i], names[j], name, *_cells(record(cross[i, j, m]))]
+
+    run.write_json("result.json", result.to_json())
+    run.write_csv(
+        "cross_table.csv",
+        ["agent", "opponent", *_COLUMNS],
+        ([names[i], names[j], *_cells(result.table[i][j])] for i, j in pairs),
+    )
+    run.write_csv("by_map.csv", ["agent", "opponent", "map", *_COLUMNS], by_map())
+    run.write_csv(
+        "ratings.csv",
+        ["agent", "rating", "rating_low", "rating_high", *_COLUMNS],
+        (
+            [names[i], result.ratings[i], *result.rating_intervals[i], *_cells(result.totals[i])]
+            for i in result.ranking
+        ),
+    )
+    with run.writing("tournament.png") as path:
+        save(figure(result), path)
+
+
+def _cells(own: Record) -> list[Any]:
+    return [own.games, own.wins, own.draws, own.losses, own.score, *own.interval, own.mean_cycles]

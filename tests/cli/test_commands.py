@@ -1,0 +1,137 @@
+import json
+import os
+import subprocess
+import sys
+from importlib import metadata
+
+import numpy as np
+import pytest
+
+from jaxrts.cli import app, main, output
+from jaxrts.experiments import Arena
+
+ATTACKS, WAITS = "weights(0,0,0,0,0,1)", "weights(1,0,0,0,0,0)"
+MAPS = ["--map", "duel.txt", "--map", "siege.txt", "--max-cycles", "200"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder that holds two maps, and gives (status, stdout, stderr)."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(app, "use_compile_cache", lambda: None)
+    (tmp_path / "duel.txt").write_text("jaxrts-map 1\nW0 W1 .\n. . .")
+    (tmp_path / "siege.txt").write_text("jaxrts-map 1\nbanks 0 0\nW0 B1:2 .\n. . .")
+    (tmp_path / "broken.xml").write_text("<rts.PhysicalGameState")
+    return lambda *args: (main(list(map(str, args))), *capsys.readouterr())
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+def test_match_prints_one_json_object(run):
+    status, out, _ = run("match", ATTACKS, WAITS, *MAPS, "--games", 8, "--json")
+    result = strict_json(out)
+    assert status == 0
+    assert [result[key] for key in ("games", "wins", "draws", "losses")] == [8, 6, 2, 0]
+    assert result["interval"][0] < result["score"] == 0.875 < result["interval"][1]
+    assert (result["mean_cycles"], result["endings"]) == (55, {"elimination": 6, "limit": 2})
+    assert [(own["map"], own["wins"]) for own in result["maps"]] == [("duel", 4), ("siege", 2)]
+
+
+def test_a_match_too_short_for_every_map_and_seat(run):
+    args = "match", ATTACKS, WAITS, *MAPS, "--games", 1, "--fixed-sides"
+    assert strict_json(run(*args, "--json")[1])["maps"][1]["score"] is None
+    lines = [line.split() for line in run(*args)[1].splitlines()]
+    assert lines[3][:6] == ["duel", "1", "1", "0", "0", "1.000"]
+
+
+def test_a_match_folder_resumes_only_the_same_match(run):
+    args = "match", ATTACKS, WAITS, *MAPS, "--games", 4, "--out", "run", "--json"
+    assert run(*args)[:2] == run(*args)[:2]
+    status, out, err = run(*args, "--seed", 5)
+    assert (status, out) == (2, "")
+    assert "seed was 0, is now 5" in err
+
+
+def test_tournament_prints_the_best_first(run):
+    status, out, _ = run("tournament", WAITS, ATTACKS, *MAPS, "--games", 4)
+    assert status == 0
+    assert out.splitlines()[-2].split() == ["1.", ATTACKS, "-", "3/1/0"]
+    result = strict_json(run("tournament", WAITS, ATTACKS, *MAPS, "--games", 4, "--json")[1])
+    assert result["score"] == [[None, 0.125], [0.875, None]]
+
+
+def test_bench_reports_its_conditions(run):
+    args = "bench", "playouts", "--map", "duel.txt", "--cycles", 3, "--start", 0, "--seconds", 0.01
+    result = strict_json(run(*args, "--json")[1])
+    assert {"per_second", "compile_seconds", "batch", "device", "threads"} <= result.keys()
+    assert result["mean_cycles"] == 3
+    assert "playouts a second on duel" in run(*args)[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("fight", "No such command"),
+        ("match biased", "Missing argument"),
+        ("match biased rush", "'rush' is not a known agent"),
+        ("match biased weights(1,1,1,1,1,-1)", "not negative"),
+        ("match biased broken.xml", "broken.xml: not valid JSON"),
+        ("match biased biased --map broken.xml", "broken.xml: "),
+        ("match biased biased --map nowhere", "nowhere: no such file or built-in map"),
+        ("match biased biased --games 0", "the number of games is 0"),
+        ("match biased biased --games many", "--games"),
+        ("match biased biased --seed -1", "--seed"),
+        ("match biased biased --max-cycles 0", "--max-cycles"),
+        ("match biased biased --table 4", "versions 1, 2 and 3"),
+        ("match biased biased --table missing.json", "missing.json: no such file"),
+        ("match biased biased --conflict 0", "--conflict"),
+        ("match biased biased --out duel.txt", "is a file"),
+        ("match biased biased --out .", "not a run folder"),
+        ("tournament biased", "from 2 to 64 agents"),
+        ("bench playouts --start 3000", "no game lasts until cycle 3000"),
+        ("bench playouts --cycles 0", "playout length is 0"),
+        ("bench playouts --seconds nan", "nan seconds"),
+        ("bench games --map duel.txt --map siege.txt", "one map"),
+        ("bench games --batch 0", "the batch is 0"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(run, command, cause):
+    status, out, err = run(*command.split(), "--json")
+    assert (status, out, err.count("Error: ")) == (2, "", 1)
+    assert cause in err
+
+
+def test_ctrl_c_ends_quietly(run, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Arena, "play", interrupted)
+    status, out, err = run("match", "biased", "biased")
+    assert (status, out) == (130, "")
+    assert "Traceback" not in err
+
+
+def test_json_holds_no_nan(capsys):
+    output.show({"values": np.array([1.5, np.nan, -np.inf])}, "", as_json=True)
+    assert strict_json(capsys.readouterr().out) == {"values": [1.5, None, None]}
+
+
+def test_version(run):
+    assert run("--version") == (0, f"jaxrts {metadata.version('microrts-jax')}\n", "")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="a closed pipe is another error elsewhere")
+def test_the_program_starts_light_and_a_closed_pipe_ends_it_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-X", "importtime", "-m", "jaxrts", "--version"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    lines = done.stderr.splitlines()
+    assert done.returncode == app.CLOSED_PIPE
+    assert all(line.startswith("import time:") for line in lines)
+    imported = {line.split("|")[-1].strip() for line in lines}
+    assert "jaxrts.cli" in imported
+    assert not imported & {"matplotlib", "scipy.optimize", "scipy.stats"}

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
-from scipy import optimize, special
 
 from jaxrts.errors import InputError
 
@@ -48,6 +47,8 @@ def ratings(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> Estimate:
     so ratings are always finite. The intervals are for the distance from the mean, and use the
     sandwich variance, which draws narrow.
     """
+    from scipy import optimize, special  # Slow to import.
+
     wins, draws, losses = _counts(wins, draws, losses)
     if wins.ndim != 2 or not 2 <= wins.shape[0] == wins.shape[1]:
         raise InputError(f"ratings need square matrices of two or more agents, not {wins.shape}")

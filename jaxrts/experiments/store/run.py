@@ -1,6 +1,8 @@
 """Opening a run folder, and the files, checkpoints and chunks in it."""
 
 import contextlib
+import dataclasses
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,6 +26,13 @@ from jaxrts.experiments.store.documents import read_json, to_json
 from jaxrts.experiments.store.manifest import LOCK, MANIFEST, record, resumable
 from jaxrts.experiments.store.tables import write_csv
 from jaxrts.experiments.store.version import damaged
+
+
+@dataclasses.dataclass(frozen=True)
+class Within:
+    """In place of a run folder: the one in `parent` named after the command and configuration."""
+
+    parent: str | os.PathLike[str]
 
 
 class Run:
@@ -128,15 +137,18 @@ class Run:
 
 @contextlib.contextmanager
 def open_run(
-    directory: str | os.PathLike[str], command: str, config: Mapping[str, Any]
+    directory: str | os.PathLike[str] | Within, command: str, config: Mapping[str, Any]
 ) -> Iterator[Run]:
     """Start a run in a new or empty folder, or resume the same command and configuration there.
 
     `config` holds every setting that affects the results. Anything else in the folder, or another
     process using it, raises `InputError` and leaves the folder as it was.
     """
-    path = Path(directory).expanduser()
     settings = json.loads(to_json(dict(config)), parse_constant=str)
+    if isinstance(directory, Within):
+        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+        directory = Path(directory.parent, f"{command}-{digest[:8]}")
+    path = Path(directory).expanduser()
     with contextlib.ExitStack() as stack:
         with explained(f"cannot use {path} as a run folder"):
             if path.exists() and not path.is_dir():

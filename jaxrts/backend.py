@@ -8,7 +8,9 @@ from typing import Any, TypeVar, cast
 
 import jax
 import jax.extend.core
+import jax.numpy as jnp
 import platformdirs
+from jax.experimental.xla_metadata import set_xla_metadata
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -21,6 +23,7 @@ _CPU_OPTIONS = {
 }
 _CPU_BATCH_BYTES = 256 * 1024
 _ACCELERATOR_BATCH_BYTES = 16 * 1024 * 1024
+_MOST_HOST_BYTES = 4 << 30
 
 
 def on_cpu() -> bool:
@@ -47,6 +50,23 @@ def jit(function: Function, **options: Any) -> Function:
     return cast(Function, call)
 
 
+def each_lane(function: Callable[[jax.Array], Result], count: int) -> Result:
+    """Stacks `function(0)` to `function(count - 1)`, for scalar code full of short loops.
+
+    A CPU runs the lanes in turn, compiled as one kernel so that a scalar step costs nanoseconds.
+    """
+    if not on_cpu():
+        return jax.vmap(function)(jnp.arange(count, dtype=jnp.int32))
+    loop, shapes = jax.make_jaxpr(
+        lambda: jax.lax.map(function, jnp.arange(count, dtype=jnp.int32)), return_shape=True
+    )()
+    # XLA aborts if it folds away an operand of such a kernel, so none may be a visible constant.
+    operands = jax.lax.optimization_barrier(loop.consts)
+    results = jax.jit(functools.partial(jax.core.eval_jaxpr, loop.jaxpr))(operands)
+    results = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
+    return jax.tree.unflatten(jax.tree.structure(shapes), results)
+
+
 def lanes(state: Any, games: int = 1) -> int:
     """How many games to step together, given a state that holds `games` of them.
 
@@ -65,9 +85,20 @@ def workers() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def spare_memory() -> int:
+    """The bytes that a job may take: half an accelerator's, or a quarter of the host's."""
+    if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):
+        return limit // 2
+    if not hasattr(os, "sysconf"):
+        return _MOST_HOST_BYTES // 2
+    return min(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 4, _MOST_HOST_BYTES)
+
+
+def spread(
+    function: Callable[[Item], Result], items: Iterable[Item], at_once: int | None = None
+) -> Iterator[Result]:
     """`map` over the workers, in order. `function` must wait for the arrays that it computes."""
-    pool = concurrent.futures.ThreadPoolExecutor(workers())
+    pool = concurrent.futures.ThreadPoolExecutor(at_once or workers())
     try:
         yield from pool.map(function, items)
     finally:

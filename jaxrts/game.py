@@ -18,7 +18,18 @@ from jaxrts.noise import Keys
 if TYPE_CHECKING:
     from jaxrts.policy import Policy
 
-__all__ = ["BROKEN", "NO_ORDER", "Claims", "Ending", "Game", "Orders", "Status", "stack", "take"]
+__all__ = [
+    "BROKEN",
+    "NO_ORDER",
+    "Catalogue",
+    "Claims",
+    "Ending",
+    "Game",
+    "Orders",
+    "Status",
+    "stack",
+    "take",
+]
 
 State = TypeVar("State")
 Tree = TypeVar("Tree")
@@ -66,20 +77,32 @@ class Orders(NamedTuple):
     """The place in the list, lowest first. None is the game's own order of units."""
 
 
-class Claims(NamedTuple):
-    """What orders compete for: a cell can be claimed once, and costs share the funds."""
+class Catalogue(NamedTuple):
+    """What is always true of the orders on one board.
+
+    Orders compete for two things: a cell can be claimed once, and costs share the player's funds.
+    """
 
     cell: Int32[np.ndarray, "U A"]
     """The cell that each order claims, or -1."""
     cost: Int32[np.ndarray, " A"]
+    listing: Int32[np.ndarray, " A"]
+    """The orders as a unit's legal ones are listed. A search's ties go to the first."""
+
+
+class Claims(NamedTuple):
+    """What the orders in progress have claimed."""
+
     taken: Bool[Array, "C *batch"]
-    """The cells that orders in progress have claimed."""
     funds: Int32[Array, "*batch"]
-    """What the orders in progress leave the player."""
+    """What they leave the player."""
 
 
 class Game(Protocol[State]):
     """The rules, as a hashable pytree without leaves. Nothing changes a finished game."""
+
+    def catalogue(self, state: State) -> Catalogue:
+        """Depends only on the state's shape."""
 
     def status(self, state: State) -> Status:
         """Whether each game is over, why, and who won."""

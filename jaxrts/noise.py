@@ -44,13 +44,24 @@ def bits(seed: Bits, counter: ArrayLike) -> Bits:
 
 def seed(key: Keys, purpose: Purpose, time: Int32[Array, "*batch"]) -> Bits:
     """One seed for each game, different for each purpose and time."""
-    words = jax.random.key_data(key)
-    if words.shape[:-1] != time.shape:
-        raise InputError(
-            f"games of batch shape {time.shape} need one key each, but the keys have shape "
-            f"{words.shape[:-1]}: use jax.random.split(key, {time.shape})"
-        )
+    words = _key_data(key, time.shape)
     return bits(bits(words[..., 0], time) ^ words[..., -1], int(purpose))
+
+
+def words_of(key: Keys, batch: tuple[int, ...]) -> UInt32[Array, "*batch 2"]:
+    """The 64 bits of each game's key that the noise depends on."""
+    words = _key_data(key, batch)
+    return words if words.shape[-1] == 2 else words[..., np.array([0, -1])]
+
+
+def _key_data(key: Keys, batch: tuple[int, ...]) -> UInt32[Array, "*batch words"]:
+    words = jax.random.key_data(key)
+    if words.shape[:-1] != batch:
+        raise InputError(
+            f"games of batch shape {batch} need one key each, but the keys have shape "
+            f"{words.shape[:-1]}: use jax.random.split(key, {batch})"
+        )
+    return words
 
 
 def derive(key: Keys, counter: ArrayLike) -> Keys:

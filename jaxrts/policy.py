@@ -80,14 +80,32 @@ class Logits(DrawingPolicy):
                 )
             return logits.reshape(-1, orders)
 
+        if self.per_game:
+            for shape in self._shapes():
+                if list(shape[max(len(shape) - len(batch), 0) :]) != batch:
+                    raise InputError(
+                        f"per_game parameters of shape {shape} do not end in "
+                        f"the games' batch shape {tuple(batch)}"
+                    )
         of_all = over_batch(of_one, len(batch), shared_first=not self.per_game)
         return of_all(self.params, state, jnp.broadcast_to(jnp.int32(player), batch))
 
     def population(self) -> int | None:
-        return jnp.shape(jax.tree.leaves(self.params)[0])[-1] if self.per_game else None
+        if not self.per_game:
+            return None
+        sizes = {shape[-1:] for shape in self._shapes()}
+        if len(sizes) != 1 or () in sizes:
+            raise InputError(
+                "per_game parameters are arrays with the games on their last axis, "
+                f"but these have shapes {self._shapes()}"
+            )
+        return sizes.pop()[0]
 
     def take(self, index: Int[ArrayLike, " n"]) -> Self:
         return dataclasses.replace(self, params=take(self.params, index)) if self.per_game else self
+
+    def _shapes(self) -> list[tuple[int, ...]]:
+        return [jnp.shape(leaf) for leaf in jax.tree.leaves(self.params)]
 
 
 def over_batch(

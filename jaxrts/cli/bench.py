@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from jaxrts.cli import options, output
-from jaxrts.experiments import Rate, bench_games, bench_playouts
+from jaxrts.experiments import Rate, bench_games, bench_playouts, bench_search
 
 app = typer.Typer(no_args_is_help=True, help="Measure speed on this machine, on all cores.")
 
@@ -61,6 +61,38 @@ def games(
     """Whole games a second."""
     arena = options.arena(maps, table, conflict, max_cycles)
     rate = bench_games(arena, first, second, seconds=seconds, batch=batch, seed=seed, progress=True)
+    _show(rate, as_json)
+
+
+@app.command()
+def search(
+    maps: Map = None,
+    iterations: Annotated[int, typer.Option(metavar="N", help="Of each search.")] = 100,
+    start: Start = 500,
+    seconds: Seconds = 5,
+    batch: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Searches between looks at the clock. By default, enough to fill all cores.",
+        ),
+    ] = None,
+    max_cycles: options.MaxCycles = options.MAX_CYCLES,
+    table: options.Table = options.TABLE,
+    conflict: options.Conflict = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """NaiveMCTS iterations a second, from unfinished games."""
+    rate = bench_search(
+        options.arena(maps, table, conflict, max_cycles),
+        iterations=iterations,
+        start=start,
+        seconds=seconds,
+        batch=batch,
+        seed=seed,
+        progress=True,
+    )
     _show(rate, as_json)
 
 

@@ -2,7 +2,7 @@
 
 from jaxrts.experiments.agents import describe, load_policy, parse_agent, save_policy
 from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.bench import Rate, bench_games, bench_playouts
+from jaxrts.experiments.bench import Rate, bench_games, bench_playouts, bench_search
 from jaxrts.experiments.match import MatchResult, match
 from jaxrts.experiments.objectives import Objective
 from jaxrts.experiments.optimize import OptimizeResult, optimize
@@ -10,6 +10,7 @@ from jaxrts.experiments.record import Record
 from jaxrts.experiments.sweep import SweepResult, sweep
 from jaxrts.experiments.tournament import TournamentResult, tournament
 from jaxrts.experiments.vectors import Grid
+from jaxrts.experiments.verify import Verification, verify
 
 __all__ = [
     "Arena",
@@ -21,8 +22,10 @@ __all__ = [
     "Record",
     "SweepResult",
     "TournamentResult",
+    "Verification",
     "bench_games",
     "bench_playouts",
+    "bench_search",
     "describe",
     "load_policy",
     "match",
@@ -31,4 +34,5 @@ __all__ = [
     "save_policy",
     "sweep",
     "tournament",
+    "verify",
 ]

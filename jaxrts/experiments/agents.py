@@ -9,7 +9,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.games.microrts import Weights, biased, random, weights
 from jaxrts.policy import Policy
+from jaxrts.search import MCTS, mcts
 
 __all__ = ["as_policy", "describe", "load_policy", "parse_agent", "save_policy"]
 
@@ -31,7 +32,12 @@ MAX_NESTING = 8
 MAX_POLICY_BYTES = files.MIB
 
 _FORMAT_KEY = "jaxrts_policy"
-_KINDS: dict[str, Callable[..., Policy]] = {"random": random, "biased": biased, "weights": weights}
+_KINDS: dict[str, Callable[..., Policy]] = {
+    "random": random,
+    "biased": biased,
+    "weights": weights,
+    "mcts": mcts,
+}
 _WORDS = {"true": True, "false": False, "none": None, "nan": np.nan, "inf": np.inf}
 
 
@@ -68,6 +74,8 @@ def describe(policy: Policy) -> str:
                 return name
         if not policy.redraw:
             return f"weights({','.join(map(_number, np.asarray(policy.values)))})"
+    if isinstance(policy, MCTS) and policy.value is None:
+        return f"mcts({', '.join(_options(policy))})"
     raise InputError(
         f"this {type(policy).__name__} policy has no text form, so it cannot be saved or stored "
         "in a run folder"
@@ -107,6 +115,27 @@ def load_policy(path: files.PathLike) -> Policy:
         if not isinstance(document.get("agent"), str):
             raise InputError("'agent' must be an agent's text, such as \"weights(0,0,1,1,0,1)\"")
         return _from_text(document["agent"], paths=False)
+
+
+def _options(search: MCTS) -> Iterator[str]:
+    """The budget, and every other setting that is not the default."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, Policy):
+            return describe(value)
+        if value is None or isinstance(value, int):
+            return str(value)
+        if np.ndim(value):
+            return f"[{','.join(map(_number, np.asarray(value)))}]"
+        return repr(value) if isinstance(value, float) else _number(value)
+
+    usual = mcts()
+    for name in inspect.signature(mcts).parameters:
+        value = getattr(search, name)
+        if value is not None and (
+            name == "iterations" or text(value) != text(getattr(usual, name))
+        ):
+            yield f"{name}={text(value)}"
 
 
 def _number(value: Any) -> str:
@@ -178,7 +207,10 @@ def _build(name: str, args: list[Any], named: dict[str, Any]) -> Policy:
         options = [p.name for p in signature.parameters.values() if p.kind != p.VAR_POSITIONAL]
         hint = f" (its options are {', '.join(options)})" if options else ""
         raise InputError(f"{name}: {error}{hint}") from None
-    return as_policy(kind(*args, **named))
+    policy = as_policy(kind(*args, **named))
+    if isinstance(policy, MCTS) and policy.evaluation is not None and len(policy.evaluation) != 3:
+        raise InputError("the evaluation has three weights: bank, carried and unit")
+    return policy
 
 
 def _kind(name: str) -> Callable[..., Policy]:

@@ -14,14 +14,15 @@ from jaxrts import backend
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy, label
 from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.pairings import check_whole
+from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.positions import opening, play_out, sample_positions
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.game import take
 from jaxrts.games.microrts.state import MAX_CYCLES
 from jaxrts.runner import MAX_SEED, game_keys
+from jaxrts.search import mcts
 
-__all__ = ["Rate", "bench_games", "bench_playouts"]
+__all__ = ["Rate", "bench_games", "bench_playouts", "bench_search"]
 
 MAX_SECONDS = 3600
 MAX_PLAYOUT_CYCLES = 100_000
@@ -31,6 +32,8 @@ _CALL_SECONDS = 0.02
 """Long enough for Python's share of a call not to count."""
 _ROUND_SECONDS = 1.0
 _BATCHES_OF_POSITIONS = 4
+_MOST_NODES = 2**20
+"""In one worker's batch of searches."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +73,7 @@ def bench_playouts(
 ) -> Rate:
     """RandomBiased playouts of `cycles` cycles, from unfinished games at about cycle `start`."""
     _check(arena, seconds, seed, start)
-    check_whole("the playout length", cycles, 1, MAX_PLAYOUT_CYCLES)
+    check_range("the playout length", cycles, 1, MAX_PLAYOUT_CYCLES)
     game, state = arena.game, opening(arena)
     lanes = len(state.time)
     keys = game_keys(seed, MAX_SEED - np.arange(lanes))  # The positions' games count from 0.
@@ -129,7 +132,7 @@ def bench_games(
     _check(arena, seconds, seed)
     a, b = as_policy(first), as_policy(second)
     size = arena.chunk_size(a.costly or b.costly) // 2 if batch is None else batch
-    check_whole("the batch", size, 1, MAX_BATCH)
+    check_range("the batch", size, 1, MAX_BATCH)
     # The cycle limit is data, so games of one cycle compile all that whole games need.
     brief = Arena(arena.maps, table=arena.game.table, max_cycles=1)
     compile_seconds = _timed(lambda: brief.play(a, b, seed, np.arange(size)))
@@ -146,13 +149,46 @@ def bench_games(
     return Rate("games", count, elapsed, compile_seconds, size, arena.names[0], details)
 
 
+def bench_search(
+    arena: Arena,
+    *,
+    iterations: int = 100,
+    start: int = 500,
+    seconds: float = 5,
+    batch: int | None = None,
+    seed: int = 0,
+    progress: bool = False,
+) -> Rate:
+    """Iterations of whole NaiveMCTS searches, `batch` at a time, from about cycle `start`."""
+    _check(arena, seconds, seed, start)
+    agent, game = mcts(iterations), arena.game
+    if batch is None:
+        lanes = len(opening(arena).time)
+        batch = backend.workers() * min(lanes, max(_MOST_NODES // iterations, 1))
+    size = check_range("the batch", batch, 1, MAX_BATCH)
+    positions = sample_positions(arena, 1024, start, seed)
+    found, calls = len(positions.time), itertools.count()
+    with progress_bar(None, "iterations", progress) as report:
+
+        def search(_: float = 0) -> int:
+            numbers = next(calls) * size + np.arange(size)
+            state, keys = take(positions, numbers % found), game_keys(seed, MAX_SEED - numbers)
+            result = agent.search(game, state, 0, keys, children=False, progress=report)
+            return int(result.iterations.sum(dtype=np.int64))
+
+        compile_seconds = _timed(search)
+        count, elapsed = _measure(search, seconds, "iterations", progress=False)
+    details = {"iterations": iterations, "start": start, "positions": found}
+    return Rate("iterations", count, elapsed, compile_seconds, size, arena.names[0], details)
+
+
 def _check(arena: Arena, seconds: float, seed: int, start: int = 0) -> None:
     if len(arena.maps) != 1:
         raise InputError(f"a benchmark runs on one map, not {len(arena.maps)}")
     if not 0 < seconds <= MAX_SECONDS:
         raise InputError(f"the time is {seconds} seconds: it must be above 0, up to {MAX_SECONDS}")
-    check_whole("the seed", seed, 0, MAX_SEED)
-    check_whole("the start", start, 0, MAX_CYCLES)
+    check_range("the seed", seed, 0, MAX_SEED)
+    check_range("the start", start, 0, MAX_CYCLES)
     if start >= arena.max_cycles:
         raise InputError(f"no game lasts until cycle {start}: the limit is {arena.max_cycles}")
 

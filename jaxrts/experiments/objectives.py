@@ -3,7 +3,9 @@
 Axes: `V` variables, `N` games.
 """
 
+import dataclasses
 from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float64, Int
@@ -13,14 +15,24 @@ from jaxrts.errors import InputError
 from jaxrts.experiments.vector_csv import VERBS
 from jaxrts.games.microrts import weights
 from jaxrts.policy import Policy
+from jaxrts.search import MCTS, mcts
 
 __all__ = ["Objective"]
 
 MAX_VARIABLES = 64
 MAX_VALUES = 256
 WEIGHT_VALUES = (0, 1, 2, 3, 4, 5)
-OBJECTIVES = ("gameplay",)
-ROLES = ("player",)
+OBJECTIVES = ("gameplay", "tree", "playout", "joint", "search")
+ROLES = ("player", "playout", "tree")
+_SETTINGS = {
+    "epsilon_0": (0.1, 0.2, 0.4, 0.6, 0.8, 1),
+    "epsilon_l": (0, 0.1, 0.3, 0.5, 0.7, 1),
+    "epsilon_g": (0, 0.1, 0.3, 0.5),
+    "bank": (0, 10, 20, 40, 80),
+    "carried": (0, 10, 20, 40, 80),
+    "unit": (10, 20, 40, 80),
+}
+"""What the `search` objective tunes beside the two policies."""
 
 Number = int | float
 Values = Float64[np.ndarray, "V *N"]
@@ -81,18 +93,34 @@ def as_objective(objective: Objective | str, iterations: int | None = None) -> O
     if not isinstance(objective, Objective) and objective not in OBJECTIVES:
         known = ", ".join(OBJECTIVES)
         raise InputError(f"the objective is {files.quoted(objective)}, not one of {known}")
-    if iterations is not None:
-        raise InputError("iterations apply only to the built-in objectives that search")
-    return objective if isinstance(objective, Objective) else _GAMEPLAY
+    verbs = dict.fromkeys(VERBS, WEIGHT_VALUES)
+    if isinstance(objective, Objective) or objective == "gameplay":
+        if iterations is not None:
+            raise InputError("iterations apply only to the built-in objectives that search")
+        return Objective(objective, verbs, weights) if isinstance(objective, str) else objective
+    if objective in ROLES:
+        return Objective(objective, verbs, in_role(objective, mcts(iterations)))
+
+    def both(values: Values) -> Policy:
+        tree, playout, epsilons, evaluation = np.split(values, [6, 12, 15])
+        settings: dict[str, Any] = dict(zip(_SETTINGS, epsilons, strict=False))
+        if len(evaluation):
+            settings["evaluation"] = evaluation
+        return mcts(iterations, playout=weights(playout), tree=weights(tree), **settings)
+
+    variables = {f"{role}_{verb}": WEIGHT_VALUES for role in ("tree", "playout") for verb in VERBS}
+    return Objective(objective, variables | _SETTINGS if objective == "search" else variables, both)
 
 
 def in_role(role: str, search: Policy | None = None) -> Callable[[Values], Policy]:
     """The function from six weights to a player, or to `search` with them as its `role` policy."""
     if role not in ROLES:
         raise InputError(f"the role is {files.quoted(role)}, not one of {', '.join(ROLES)}")
-    if search is not None:
-        raise InputError("a search is given, so the role must be playout or tree")
-    return weights
-
-
-_GAMEPLAY = Objective("gameplay", dict.fromkeys(VERBS, WEIGHT_VALUES), weights)
+    if role == "player":
+        if search is not None:
+            raise InputError("a search is given, so the role must be playout or tree")
+        return weights
+    agent: Any = mcts() if search is None else search
+    if not isinstance(agent, MCTS):
+        raise InputError(f"a {role} policy is for a search, such as mcts(iterations=100)")
+    return lambda values: dataclasses.replace(agent, **{role: weights(values)})  # type: ignore[arg-type]

@@ -14,17 +14,15 @@ import numpy as np
 from jaxtyping import Int, Int64
 
 from jaxrts import files
-from jaxrts.errors import InputError
 from jaxrts.experiments.agents import describe
 from jaxrts.experiments.arena import Arena
+from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.record import Record
 from jaxrts.experiments.store import Run, open_run
 from jaxrts.game import Ending
 from jaxrts.policy import Policy
 from jaxrts.runner import MAX_SEED, Outcomes
-
-MAX_GAMES = 4_000_000_000
 
 Counts = Int64[np.ndarray, "P M 2 5"]
 """By pair, map and the first agent's seat."""
@@ -42,8 +40,8 @@ class Pairings:
     fixed_sides: bool = False
 
     def __post_init__(self) -> None:
-        check_whole("the number of games", self.games, 1, MAX_GAMES // len(self.pairs))
-        check_whole("the seed", self.seed, 0, MAX_SEED)
+        check_range("the number of games", self.games, 1, GAME_NUMBERS // len(self.pairs))
+        check_range("the seed", self.seed, 0, MAX_SEED)
 
     @contextlib.contextmanager
     def stored(self, out: files.PathLike | None, command: str) -> Iterator[Run | None]:
@@ -122,13 +120,6 @@ class Pairings:
 def record(counts: Int64[np.ndarray, "... 5"]) -> Record:
     """The sum of some counts."""
     return Record(*counts.reshape(-1, 5).sum(axis=0).tolist())
-
-
-def check_whole(name: str, value: Any, low: int, high: int) -> None:
-    if not isinstance(value, int | np.integer) or not low <= int(value) <= high:
-        raise InputError(
-            f"{name} is {files.quoted(value)}: it must be a whole number from {low} to {high:,}"
-        )
 
 
 def _fields(outcomes: Outcomes) -> Int64[np.ndarray, "N 5"]:

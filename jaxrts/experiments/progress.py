@@ -33,3 +33,4 @@ def progress_bar(
         mininterval=0.1 if terminal else _SECONDS_BETWEEN_LOGGED,
     ) as bar:
         yield bar.update
+        bar.delay = 0  # Quick work still logs its last line, unless it failed.

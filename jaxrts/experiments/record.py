@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any
 
+from jaxrts.stats import score_interval
+
 __all__ = ["Record"]
 
 
@@ -30,8 +32,6 @@ class Record:
     @property
     def interval(self) -> tuple[float, float]:
         """The score's 95% interval."""
-        from jaxrts.stats import score_interval  # SciPy is slow to import.
-
         _, low, high = score_interval(self.wins, self.draws, self.losses)
         return float(low), float(high)
 

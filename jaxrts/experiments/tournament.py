@@ -10,11 +10,13 @@ from jaxtyping import Float, Int64
 
 from jaxrts import files
 from jaxrts.errors import InputError
+from jaxrts.experiments import tournament_plot
 from jaxrts.experiments.agents import Agent, as_policy, label
 from jaxrts.experiments.arena import Arena, distinct
 from jaxrts.experiments.pairings import Pairings, record
 from jaxrts.experiments.record import Record
 from jaxrts.experiments.store import Run
+from jaxrts.stats import ratings
 
 __all__ = ["TournamentResult", "tournament"]
 
@@ -96,8 +98,6 @@ def tournament(
 def _result(
     agents: tuple[str, ...], maps: tuple[str, ...], cross: Int64[np.ndarray, "A A 5"]
 ) -> TournamentResult:
-    from jaxrts.stats import ratings  # SciPy is slow to import.
-
     elo, low, high = ratings(cross[..., 0], cross[..., 1], cross[..., 2])
     table = tuple(tuple(map(record, row)) for row in cross)
     totals = tuple(map(record, cross))
@@ -105,8 +105,6 @@ def _result(
 
 
 def _report(run: Run, result: TournamentResult, cross: Int64[np.ndarray, "A A maps 5"]) -> None:
-    from jaxrts.experiments.tournament_plot import figure, save  # So is matplotlib.
-
     names, pairs = result.agents, list(itertools.permutations(range(len(result.agents)), 2))
 
     def by_map() -> Iterator[list[Any]]:
@@ -128,8 +126,7 @@ def _report(run: Run, result: TournamentResult, cross: Int64[np.ndarray, "A A ma
             for i in result.ranking
         ),
     )
-    with run.writing("tournament.png") as path:
-        save(figure(result), path)
+    run.write_bytes("tournament.png", tournament_plot.png(result))
 
 
 def _cells(own: Record) -> list[Any]:

@@ -1,59 +1,45 @@
 """A tournament's cross table and ratings, as a picture."""
 
 import textwrap
-import warnings
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+
+from jaxrts.experiments import figures
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from jaxrts.experiments.tournament import TournamentResult
 
 _MOST_ANNOTATED = 12
 _NAME_WIDTH = 36
-_PLAIN_TEXT: dict[Any, Any] = {
-    "text.parse_math": False,
-    "text.usetex": False,
-    "axes.formatter.use_mathtext": False,
-}
-"""A `$` in a user's file name is no formula."""
 
 
-@matplotlib.rc_context(_PLAIN_TEXT)
-def figure(result: "TournamentResult") -> Figure:
+def png(result: "TournamentResult") -> bytes:
     """The agents, best first: their scores against each other, and their ratings."""
     count = len(result.agents)
     annotated = count <= _MOST_ANNOTATED
     side = max(count * (0.95 if annotated else 0.3), 2.8)
-    picture = Figure(figsize=(side + 7.5, side + 1.4), dpi=120, layout="constrained")
-    left, right = picture.subplots(1, 2, sharey=True, width_ratios=[side, 3.2])
-    _cross_table(left, result, annotated)
-    _ratings(right, result)
-    maps = _shortened(", ".join(result.maps), 80)
-    picture.suptitle(f"{result.table[0][1].games:,} games a pairing on {maps}")
-    return picture
+    with figures.drawing(side + 7.5, side + 1.4) as figure:
+        left, right = figure.subplots(1, 2, sharey=True, width_ratios=[side, 3.2])
+        _cross_table(left, result, annotated)
+        _ratings(right, result)
+        maps = figures.shortened(", ".join(result.maps), 80)
+        figure.suptitle(f"{result.table[0][1].games:,} games a pairing on {maps}")
+        return figures.png(figure)
 
 
-@matplotlib.rc_context(_PLAIN_TEXT)
-def save(picture: Figure, path: Path) -> None:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|.*does not support .* natively")
-        picture.savefig(path)
-
-
-def _cross_table(axes: Axes, result: "TournamentResult", annotated: bool) -> None:
+def _cross_table(axes: "Axes", result: "TournamentResult", annotated: bool) -> None:
     order = result.ranking
     cells = [[result.table[i][j] for j in order] for i in order]
     scores = np.array([[cell.score for cell in row] for row in cells], float)
-    colours = matplotlib.colormaps["RdBu"].with_extremes(bad="0.8")
-    image = axes.imshow(scores, cmap=colours, vmin=0, vmax=1, aspect="auto")
+    axes.set_facecolor("0.8")
+    image = axes.imshow(scores, cmap="RdBu", vmin=0, vmax=1, aspect="auto")
     places = np.arange(len(order))
     names = (
-        _shortened(result.agents[agent], _NAME_WIDTH * (3 if annotated else 1)) for agent in order
+        figures.shortened(result.agents[agent], _NAME_WIDTH * (3 if annotated else 1))
+        for agent in order
     )
     labels = [textwrap.fill(f"{n}. {name}", _NAME_WIDTH + 4) for n, name in enumerate(names, 1)]
     axes.set_yticks(places, labels, fontsize=9)
@@ -69,16 +55,10 @@ def _cross_table(axes: Axes, result: "TournamentResult", annotated: bool) -> Non
             axes.text(column, row + 0.05, counts, style, va="top", size=min(8, 95 / len(counts)))
 
 
-def _ratings(axes: Axes, result: "TournamentResult") -> None:
+def _ratings(axes: "Axes", result: "TournamentResult") -> None:
     elo = result.ratings[result.ranking]
     error = abs(result.rating_intervals[result.ranking].T - elo)
     axes.errorbar(elo, np.arange(len(elo)), xerr=error, fmt="o", capsize=4, color="#2166ac")
     axes.set_title("Rating, with 95% interval", fontsize=11)
     axes.set_xlabel("Elo, from the mean")
     axes.grid(color="0.9")
-
-
-def _shortened(text: str, width: int) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
-    half = width // 2
-    return text if len(text) <= width else f"{text[: half - 1]}…{text[-half:]}"

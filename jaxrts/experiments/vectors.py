@@ -99,7 +99,7 @@ def _from_grid(grid: Grid, seed: int) -> Source:
             # Unlike its distributions, NumPy's raw streams never change, and they can skip ahead.
             stream = np.random.PCG64(seed).advance(start * len(VERBS))
             words = stream.random_raw((stop - start, len(VERBS)))
-            indices = (words % np.array(sizes, np.uint64)).T
+            indices = (words % np.array(sizes, np.uint64)).astype(np.int64).T
         columns = zip(grid.values, indices, strict=True)
         return np.stack([np.array(values, np.float64)[index] for values, index in columns], -1)
 

@@ -9,6 +9,7 @@ import pytest
 
 from jaxrts.cli import app, main, output
 from jaxrts.experiments import Arena
+from tests.games.microrts.formats.samples import MAP_XML, entry_xml, trace_xml
 
 ATTACKS, WAITS = "weights(0,0,0,0,0,1)", "weights(1,0,0,0,0,0)"
 MAPS = ["--map", "duel.txt", "--map", "siege.txt", "--max-cycles", "200"]
@@ -62,6 +63,17 @@ def test_tournament_prints_the_best_first(run):
     assert result["score"] == [[None, 0.125], [0.875, None]]
 
 
+def test_verify_exits_1_on_a_difference(run, tmp_path):
+    richer = MAP_XML.replace('resources="7"', 'resources="8"')
+    (tmp_path / "same.xml").write_text(trace_xml(entry_xml(0), entry_xml(5)))
+    (tmp_path / "other.xml").write_text(trace_xml(entry_xml(0), entry_xml(5, position=richer)))
+    assert run("verify", "same.xml")[:2] == (0, "1 of 1 traces match\n")
+    status, out, _ = run("verify", "same.xml", "other.xml", "--json")
+    result = strict_json(out)
+    assert (status, result["traces"], result["matched"]) == (1, 2, 1)
+    assert [result["first_difference"][key] for key in ("file", "cycle")] == ["other.xml", 5]
+
+
 def test_bench_reports_its_conditions(run):
     args = "bench", "playouts", "--map", "duel.txt", "--cycles", 3, "--start", 0, "--seconds", 0.01
     result = strict_json(run(*args, "--json")[1])
@@ -80,7 +92,7 @@ def test_bench_reports_its_conditions(run):
         ("match biased broken.xml", "broken.xml: not valid JSON"),
         ("match biased biased --map broken.xml", "broken.xml: "),
         ("match biased biased --map nowhere", "nowhere: no such file or built-in map"),
-        ("match biased biased --games 0", "the number of games is 0"),
+        ("match biased biased --games 0", "number of games must be"),
         ("match biased biased --games many", "--games"),
         ("match biased biased --seed -1", "--seed"),
         ("match biased biased --max-cycles 0", "--max-cycles"),
@@ -89,12 +101,14 @@ def test_bench_reports_its_conditions(run):
         ("match biased biased --conflict 0", "--conflict"),
         ("match biased biased --out duel.txt", "is a file"),
         ("match biased biased --out .", "not a run folder"),
+        ("verify missing.zip", "missing.zip: no such file"),
+        ("verify broken.xml", "broken.xml: "),
         ("tournament biased", "from 2 to 64 agents"),
         ("bench playouts --start 3000", "no game lasts until cycle 3000"),
-        ("bench playouts --cycles 0", "playout length is 0"),
+        ("bench playouts --cycles 0", "playout length must be"),
         ("bench playouts --seconds nan", "nan seconds"),
         ("bench games --map duel.txt --map siege.txt", "one map"),
-        ("bench games --batch 0", "the batch is 0"),
+        ("bench games --batch 0", "the batch must be"),
     ],
 )
 def test_bad_input_exits_2_with_one_message(run, command, cause):

@@ -8,7 +8,6 @@ import pytest
 
 from jaxrts import InputError
 from jaxrts.experiments import Arena, Record, match, parse_agent, save_policy, tournament
-from jaxrts.experiments.tournament_plot import figure
 from jaxrts.games.microrts import format_map, parse_map, weights
 
 ATTACKS, WAITS = "weights(0,0,0,0,0,1)", "weights(1,0,0,0,0,0)"
@@ -144,7 +143,7 @@ def test_a_killed_tournament_resumes_without_replaying(tmp_path, monkeypatch):
 
 def test_a_tournament_reports_names_as_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    name = r"=1+$\oops$ 日本.json"
+    name = r"=1+$\oops$ 日本.json"  # Matplotlib would fail on it as a formula.
     save_policy(name, parse_agent(ATTACKS))
     result = tournament([WAITS, name, WAITS], arena(DUEL, DUEL), 4, out="out")
     assert result.to_json()["ranking"] == [name, WAITS, f"{WAITS} #2"]
@@ -154,8 +153,6 @@ def test_a_tournament_reports_names_as_text(tmp_path, monkeypatch):
     assert (best["agent"], best["wins"]) == (f"'{name}", "8")
     assert float(best["rating_low"]) < float(best["rating"]) == result.ratings[1]
     assert (tmp_path / "out/tournament.png").read_bytes().startswith(b"\x89PNG")
-    label = figure(result).axes[0].get_yticklabels()[0]
-    assert (label.get_text(), label.get_parse_math()) == (f"1. {name}", False)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +166,7 @@ def test_a_tournament_reports_names_as_text(tmp_path, monkeypatch):
         (lambda: match(WAITS, WAITS, arena(DUEL), 2.5), "whole number"),
         (lambda: match(WAITS, 7, arena(DUEL)), "not a policy"),
         (lambda: tournament([WAITS] * 65, arena(DUEL)), "from 2 to 64 agents"),
-        (lambda: tournament([WAITS] * 3, arena(DUEL), 2 * 10**9), "to 1,333,333,333"),
+        (lambda: tournament([WAITS] * 3, arena(DUEL), 2 * 10**9), "to 1,431,655,765"),
     ],
 )
 def test_bad_requests_are_refused(call, cause):

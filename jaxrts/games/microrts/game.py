@@ -13,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
 
 from jaxrts.backend import Function, jit
 from jaxrts.errors import InputError
-from jaxrts.game import Claims, Orders, Player, Status, select
+from jaxrts.game import Catalogue, Claims, Orders, Player, Status, select
 from jaxrts.games.microrts import claims, codes, fog, issue
 from jaxrts.games.microrts import orders as lists
 from jaxrts.games.microrts.choose import choose
@@ -26,7 +26,7 @@ from jaxrts.games.microrts.maps import Map
 from jaxrts.games.microrts.policies import Weights, biased, tastes_of
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.games.microrts.state import MAX_CYCLES, State, acting, check_player, idle, status
-from jaxrts.games.microrts.units import PRODUCTS, UnitTable, Verb, unit_table
+from jaxrts.games.microrts.units import UnitTable, unit_table
 from jaxrts.noise import Keys
 from jaxrts.policy import Policy
 
@@ -60,11 +60,6 @@ class MicroRTS:
     """
 
     table: UnitTable = dataclasses.field(default_factory=unit_table)
-
-    @property
-    def listing(self) -> tuple[int, ...]:
-        verbs = [Verb.ATTACK, Verb.HARVEST, Verb.RETURN, Verb.PRODUCE, Verb.MOVE, Verb.NONE]
-        return tuple(int(o) for verb in verbs for o in np.flatnonzero(verb == codes.VERBS))
 
     def start(
         self, position: Map | str, batch: int | tuple[int, ...] = (), max_cycles: int = 3000
@@ -105,18 +100,15 @@ class MicroRTS:
         units = acting(state, player)
         return lists.flat(dense(legal_orders(self.table, state, units), units))
 
+    def catalogue(self, state: State) -> Catalogue:
+        return lists.catalogue(self.table, *state.piece.shape[:2])
+
     @_checks_player
+    @jit
     def claims(self, state: State, player: Player) -> Claims:
-        costs = np.zeros(codes.NUM_ORDERS, np.int32)
-        for kind in PRODUCTS:
-            costs[4 * kind : 4 * kind + 4] = self.table[kind].cost
         funds = claims.free_funds(self.table, state)
-        return Claims(
-            lists.claimed_cell_table(*state.piece.shape[:2]),
-            costs,
-            lists.flat(claims.claimed_cells(state.order)),
-            jnp.where(jnp.asarray(player) == 0, funds[0], funds[1]),
-        )
+        own = jnp.where(jnp.asarray(player) == 0, funds[0], funds[1])
+        return Claims(lists.flat(claims.claimed_cells(state.order)), own)
 
     @_checks_player
     @jit

@@ -1,6 +1,6 @@
 """Which orders each unit may be given. Legality ignores claims."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -101,23 +101,34 @@ def _far_enemies(table: UnitTable, piece: Bytes, acting: Where) -> UInt32[Array,
     return lax.cond(anywhere(shooting), search, nobody)
 
 
-def allows(legal: Legal, order: Any) -> Bool[Array, "..."]:
+def _by_group(legal: Legal) -> list[Bytes]:
+    """For each group of four orders, a mask of the legal ones."""
+
+    def only(where: Array, mask: Bytes) -> Bytes:
+        return jnp.where(where, mask, 0)
+
+    return [
+        only(legal.mobile, legal.free),
+        *(only(legal.products & (1 << kind) != 0, legal.free) for kind in PRODUCTS),
+        only(~legal.loaded, legal.work),
+        only(legal.loaded, legal.work),
+        legal.near,
+        *((legal.far >> i).astype(jnp.uint8) for i in range(0, codes.NONE - codes.FAR_ATTACK, 4)),
+        jnp.ones_like(legal.free),
+    ]
+
+
+def allows(legal: Legal, order: Bytes) -> Where:
     """Whether each unit's `order` is legal."""
-    direction = codes.direction_of(order)
-    opening = has_bit(legal.free, direction)
-    job = jnp.where(legal.loaded, np.uint8(codes.RETURN), np.uint8(codes.HARVEST))
-    far = order - codes.FAR_ATTACK
-    return (
-        (order == codes.NONE)
-        | codes.is_verb(order, codes.MOVE) & legal.mobile & opening
-        | codes.is_produce(order) & has_bit(legal.products, codes.product_of(order) & 7) & opening
-        | (order - direction == job) & has_bit(legal.work, direction)
-        | codes.is_verb(order, codes.ATTACK) & has_bit(legal.near, direction)
-        | (far < codes.NONE - codes.FAR_ATTACK) & has_bit(legal.far, far & 31)
-    )
+    masks = enumerate(_by_group(legal))
+    mask = fence(either(jnp.where(order >> 2 == group, mask, 0) for group, mask in masks))
+    return has_bit(mask, codes.direction_of(order))
 
 
 def dense(legal: Legal, acting: Where) -> Bool[Array, "H W A *batch"]:
     """The same as a table over all orders, false at units that are not `acting`."""
-    order = np.arange(codes.NUM_ORDERS, dtype=np.uint8).reshape(-1, *[1] * (acting.ndim - 2))
-    return allows(Legal(*(field[:, :, None] for field in legal)), order) & acting[:, :, None]
+    masks = fence([jnp.where(acting, mask, 0) for mask in _by_group(legal)])
+    masks = fence(jnp.stack(masks, axis=2))
+    bits = np.array([1, 2, 4, 8], np.uint8).reshape(4, *[1] * (acting.ndim - 2))
+    table = masks[:, :, :, None] & bits != 0
+    return table.reshape(*acting.shape[:2], -1, *acting.shape[2:])[:, :, : codes.NUM_ORDERS]

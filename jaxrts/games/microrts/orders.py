@@ -1,5 +1,6 @@
 """Between the protocol's `Orders`, over `U = H * W` cells row by row, and planes of order codes."""
 
+import functools
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -8,11 +9,12 @@ from jax import lax
 from jaxtyping import Array, Bool, Int32
 
 from jaxrts.errors import InputError
-from jaxrts.game import BROKEN, NO_ORDER, Orders
+from jaxrts.game import BROKEN, NO_ORDER, Catalogue, Orders
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.claims import NEVER, NOBODY, Turns
 from jaxrts.games.microrts.grid import Bytes, Plane, Where, anywhere, fence, least, union
 from jaxrts.games.microrts.state import State
+from jaxrts.games.microrts.units import PRODUCTS, UnitTable, Verb
 
 
 def flat(plane: Plane) -> Array:
@@ -89,11 +91,16 @@ def line_up(
     return line.place, line.length
 
 
-def claimed_cell_table(height: int, width: int) -> Int32[np.ndarray, "U A"]:
-    """The cell that each order claims from each cell, or -1."""
+@functools.lru_cache(maxsize=16)
+def catalogue(table: UnitTable, height: int, width: int) -> Catalogue:
     y, x = np.divmod(np.arange(height * width)[:, None], width)
     order = np.arange(codes.NUM_ORDERS)
     dx, dy = np.array(codes.TARGETS)[order & 3].T
     inside = (x + dx >= 0) & (x + dx < width) & (y + dy >= 0) & (y + dy < height)
     cell = np.where(inside & (order < codes.HARVEST), (y + dy) * width + x + dx, -1)
-    return cell.astype(np.int32)
+    cost = np.zeros(codes.NUM_ORDERS, np.int32)
+    for kind in PRODUCTS:
+        cost[4 * kind : 4 * kind + 4] = table[kind].cost
+    verbs = [Verb.ATTACK, Verb.HARVEST, Verb.RETURN, Verb.PRODUCE, Verb.MOVE, Verb.NONE]
+    listing = np.concatenate([np.flatnonzero(verb == codes.VERBS) for verb in verbs])
+    return Catalogue(cell.astype(np.int32), cost, listing.astype(np.int32))

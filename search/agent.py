@@ -1,0 +1,230 @@
+"""NaiveMCTS as a policy."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, Float32, Int
+
+from jaxrts import backend, noise
+from jaxrts.errors import InputError
+from jaxrts.game import Game, Orders, Player
+from jaxrts.policy import DrawingPolicy, Policy
+from jaxrts.search import driver
+from jaxrts.search.roots import Result
+from jaxrts.search.settings import Value
+
+MAX_ITERATIONS = 4_000_000
+"""For one tree. Beyond it a float32 mean would stop moving."""
+_RATES = ("epsilon_0", "epsilon_l", "epsilon_g", "discount")
+_MOST_PER_SECOND = 20_000, 400_000
+"""More iterations than one tree, and than all of a position's trees on a CPU, can run."""
+_STATIC = {"static": True}
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class MCTS(Policy):
+    """A search agent. Build one with `mcts`, which describes and checks the fields."""
+
+    costly: ClassVar[bool] = True
+
+    iterations: int | None = dataclasses.field(metadata=_STATIC)
+    playout: Policy | None
+    tree: DrawingPolicy | None
+    epsilon_0: Float32[Array, "*#batch"]
+    epsilon_l: Float32[Array, "*#batch"]
+    epsilon_g: Float32[Array, "*#batch"]
+    evaluation: Float32[Array, "F *#batch"] | None
+    value: Value | None
+    playout_cycles: int = dataclasses.field(metadata=_STATIC)
+    depth: int = dataclasses.field(metadata=_STATIC)
+    discount: Float32[Array, "*#batch"]
+    ucb: bool = dataclasses.field(metadata=_STATIC)
+    trees: int = dataclasses.field(metadata=_STATIC)
+    seconds: float | None = dataclasses.field(metadata=_STATIC)
+    memory: int | None = dataclasses.field(metadata=_STATIC)
+    max_units: int | None = dataclasses.field(metadata=_STATIC)
+
+    def act(self, game: Game, state: Any, player: Player, key: noise.Keys) -> Orders:
+        return self.search(game, state, player, key, children=False).orders
+
+    def search(
+        self,
+        game: Game,
+        state: Any,
+        player: Player,
+        key: noise.Keys,
+        *,
+        children: bool = True,
+        progress: Callable[[int], object] | None = None,
+    ) -> Result:
+        """Searches every game of a batch. `progress` is told how many more iterations are done."""
+        batch = np.shape(game.clock(state))
+        games, words = math.prod(batch), noise.words_of(key, batch)
+        if not games:
+            raise InputError("there is no game to search")
+        if self.population() not in (None, games):
+            raise InputError(
+                f"the search has parameters for {self.population()} games, but there are {games}"
+            )
+        if not isinstance(player, jax.core.Tracer) and not np.isin(player, (0, 1)).all():
+            raise InputError(f"the players are 0 and 1, not {player}")
+        tracing = backend.is_tracing()
+        arrays: Any = jnp if tracing else np
+        agent, state, words = jax.tree.map(arrays.asarray, (self, state, words))
+        request = driver.Request(
+            game,
+            agent,
+            jax.tree.map(lambda f: f.reshape(*f.shape[: f.ndim - len(batch)], games), state),
+            arrays.broadcast_to(arrays.asarray(player, np.int32), batch).reshape(games),
+            words.reshape(games, 2),
+            children,
+            progress or (lambda iterations: None),
+        )
+        result = driver.traced(request) if tracing else driver.on_host(request)
+        return jax.tree.map(lambda field: field.reshape(field.shape[:-1] + batch), result)
+
+    @property
+    def most_iterations(self) -> int:
+        """What one tree has room for."""
+        if self.iterations is not None:
+            return self.iterations
+        alone, together = _MOST_PER_SECOND
+        rate = min(alone, together / self.trees) if backend.on_cpu() else alone
+        return min(math.ceil(rate * (self.seconds or 0)), MAX_ITERATIONS)
+
+    def population(self) -> int | None:
+        parts = self.playout, self.tree, self.value
+        sizes = {part.population() for part in parts if part is not None}
+        sizes |= {rate.shape[-1] for name in _RATES if (rate := getattr(self, name)).ndim}
+        if self.evaluation is not None and self.evaluation.ndim > 1:
+            sizes.add(self.evaluation.shape[-1])
+        sizes.discard(None)
+        if len(sizes) > 1:
+            raise InputError(f"the search's parameters are for different numbers of games: {sizes}")
+        return sizes.pop() if sizes else None
+
+    def take(self, index: Int[ArrayLike, " n"]) -> Self:
+        def of_games(values: Any, axes: int) -> Any:
+            return values[..., index] if values.ndim > axes else values[..., None][..., 0 * index]
+
+        changes = {name: of_games(getattr(self, name), 0) for name in _RATES}
+        if self.evaluation is not None:
+            changes["evaluation"] = of_games(self.evaluation, 1)
+        for name in ("playout", "tree", "value"):
+            if (part := getattr(self, name)) is not None:
+                changes[name] = part.take(index)
+        return dataclasses.replace(self, **changes)
+
+
+def mcts(
+    iterations: int | None = None,
+    *,
+    playout: Policy | None = None,
+    tree: DrawingPolicy | None = None,
+    epsilon_0: Float[ArrayLike, "*#batch"] = 0.4,
+    epsilon_l: Float[ArrayLike, "*#batch"] = 0.3,
+    epsilon_g: Float[ArrayLike, "*#batch"] = 0.0,
+    evaluation: Any = None,
+    value: Value | None = None,
+    playout_cycles: int = 100,
+    depth: int = 10,
+    discount: Float[ArrayLike, "*#batch"] = 0.99,
+    ucb: bool = False,
+    trees: int = 1,
+    seconds: float | None = None,
+    memory: int | None = None,
+    max_units: int | None = None,
+) -> MCTS:
+    """NaiveMCTS, by default with the Java engine's settings.
+
+    The policies, the epsilons, `evaluation` and `discount` are data, and may differ in every game.
+
+    Args:
+        iterations: for each tree. By default 100, or as many as `seconds` allows.
+        playout: plays both sides of the playouts; by default the game's own (RandomBiased).
+        tree: the prior of each unit's draws, as in InformedNaiveMCTS; by default uniform.
+        epsilon_0: the chance that a node builds a joint order, rather than taking a child.
+        epsilon_l: the chance that a unit draws from the prior, rather than its best order.
+        epsilon_g: the chance of taking a random child, rather than the best.
+        evaluation: the weights of the game's evaluation, `[F]` or `[F, n]`.
+        value: replaces that evaluation, except in finished games.
+        playout_cycles: the length of a playout; 0 evaluates the leaf itself.
+        depth: the most decisions below the root.
+        discount: the factor on a value for every 10 cycles since the root.
+        ucb: take children by UCB1, rather than greedily.
+        trees: independent trees for each position, whose roots are pooled.
+        seconds: the wall-clock budget of each position.
+        memory: the bytes that the trees may take at once; by default from the device.
+        max_units: room for this many idle units at a node. Only a search under `jit` needs it.
+    """
+    if iterations is None and seconds is None:
+        iterations = 100
+    for name, count, low, high in (
+        ("iterations", iterations, 1, MAX_ITERATIONS),
+        ("playout_cycles", playout_cycles, 0, 1_000_000),
+        ("depth", depth, 1, 1_000),
+        ("trees", trees, 1, 65_536),
+        ("memory", memory, 1, 2**50),
+        ("max_units", max_units, 1, 16_384),
+    ):
+        optional = name in ("iterations", "memory", "max_units") and count is None
+        whole = isinstance(count, numbers.Integral) and not isinstance(count, bool)
+        if not optional and not (whole and low <= count <= high):  # type: ignore[operator]
+            raise InputError(
+                f"{name} is {count!r}: it must be a whole number from {low} to {high:,}"
+            )
+    if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < seconds <= 86_400):
+        raise InputError(f"seconds is {seconds!r}: it must be above 0 and at most 86,400")
+    if not isinstance(ucb, bool):
+        raise InputError(f"ucb is {ucb!r}: it must be True or False")
+    for name, part, kind in (
+        ("playout", playout, Policy),
+        ("tree", tree, DrawingPolicy),
+        ("value", value, Value),
+    ):
+        if part is not None and not isinstance(part, kind):
+            raise InputError(f"{name} must be a {kind.__name__}, not {type(part).__name__}")
+    agent = MCTS(
+        iterations=iterations if iterations is None else int(iterations),
+        playout=playout,
+        tree=tree,
+        epsilon_0=_numbers("epsilon_0", epsilon_0, 1, axes=0),
+        epsilon_l=_numbers("epsilon_l", epsilon_l, 1, axes=0),
+        epsilon_g=_numbers("epsilon_g", epsilon_g, 1, axes=0),
+        evaluation=None if evaluation is None else _numbers("evaluation", evaluation, 1e9, axes=1),
+        value=value,
+        playout_cycles=int(playout_cycles),
+        depth=int(depth),
+        discount=_numbers("discount", discount, 1, axes=0),
+        ucb=ucb,
+        trees=int(trees),
+        seconds=seconds,
+        memory=memory,
+        max_units=max_units,
+    )
+    if agent.trees * agent.most_iterations >= 2**31:
+        raise InputError("trees times iterations must be below 2,147,483,648")
+    agent.population()
+    return agent
+
+
+def _numbers(name: str, given: Any, highest: float, axes: int) -> Any:
+    """Numbers from 0 to `highest`, with `axes` axes of their own and perhaps one for the games."""
+    traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(given))
+    try:
+        array = jnp.asarray(given, jnp.float32) if traced else np.asarray(given, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be numbers, not {given!r}") from None
+    if array.ndim not in (axes, axes + 1):
+        each = "a list of weights" if axes else "a number"
+        raise InputError(f"{name} has shape {array.shape}: give {each}, or one for each game")
+    if not traced and (bad := ~((array >= 0) & (array <= highest))).any():
+        raise InputError(f"{name} is {array[bad][0]:g}: the range is 0 to {highest:g}")
+    return array.astype(np.float32)

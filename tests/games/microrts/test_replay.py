@@ -1,0 +1,185 @@
+"""Replaying traces: the Java engine's, the reference's, and ones that have been tampered with."""
+
+import dataclasses
+import random
+
+import pytest
+
+from jaxrts import InputError
+from jaxrts.experiments.verify import verify
+from jaxrts.games.microrts import Kind, Order, Verb, parse_map, unit_table
+from jaxrts.games.microrts.formats import Entry, Trace
+from jaxrts.games.microrts.replay import Difference, replay
+from tests.games.microrts.formats.samples import MAP_XML, entry_xml, trace_xml, zipped
+from tests.reference import Game
+from tests.reference.engine import wait
+from tests.reference.scenarios import random_map, random_orders
+
+TABLE = unit_table(2, 3)
+UP, RIGHT, DOWN, LEFT = range(4)
+
+
+def differences(*traces):
+    return [difference for _, difference in sorted(replay(traces), key=lambda pair: pair[0])]
+
+
+def test_the_java_engines_traces_match(shared_data):
+    done = []
+    result = verify([shared_data / "traces"], done.append)
+    assert (result.traces, result.matched, result.differences, sum(done)) == (232, 232, (), 232)
+
+
+def wild(rng, order):
+    """Now and then, the order with numbers that no order code can hold."""
+    far = rng.choice((-(2**31), -1, 4, 200, 2**31 - 1))
+    changes = {"direction": far}, {"target": (far, order.y)}, {"product": Kind.RESOURCE}
+    return order._replace(**rng.choice(changes)) if rng.random() < 0.1 else order
+
+
+def recorded(seed, table, width, height, cycles, start=0):
+    """A reference game with several entries at a time, which goes on when it is over."""
+    rng = random.Random(seed)
+    game, entries = Game(random_map(rng, width, height, table), table), []
+    while game.time < cycles:
+        lists = [
+            [wild(rng, order) for order in random_orders(rng, game, p, left_out=0.4, stray=0)]
+            for p in (0, 1)
+        ]
+        minerals = [wait(*unit[2:4]) for unit in game.units() if unit.kind == Kind.RESOURCE]
+        entries.append(Entry(start + game.time, game.position(), (*lists[1], *minerals, *lists[0])))
+        game.issue(0, lists[0])
+        game.issue(1, lists[1])
+        for _ in range(rng.choice((0, 0, 0, 1, 2, 9))):
+            game.cycle()
+    return Trace(table, (*entries, Entry(start + game.time, game.position(), ())))
+
+
+def test_reference_games_match_on_any_small_board():
+    sizes = [(2, 1), (1, 16), (16, 1), (3, 3), (4, 2), (7, 5), (16, 3), (2, 16)] * 3
+    traces = [recorded(i, TABLE, *size, 130, start=i % 3 * 77) for i, size in enumerate(sizes)]
+    over = [sum(Game(e.position, TABLE).over for e in trace.entries) for trace in traces]
+    assert sum(count > 20 for count in over) >= 3
+    assert differences(*traces) == [None] * len(traces)
+
+
+def test_reference_games_match_at_the_edges_of_the_largest_board():
+    sizes = [(128, 2), (2, 128), (17, 3)]
+    traces = [recorded(i, unit_table(), *size, 30) for i, size in enumerate(sizes)]
+    assert differences(*traces) == [None] * len(traces)
+
+
+def story(table=TABLE):
+    """A worker harvests, returns and steps aside, while another waits and then strikes a Base."""
+    game, entries = Game(parse_map("9 W0 B0 W1\n. . . ."), table), []
+    script = {
+        0: [Order(1, 0, Verb.HARVEST, LEFT), wait(3, 0, 20)],
+        20: [Order(1, 0, Verb.RETURN, RIGHT), Order(3, 0, Verb.ATTACK, target=(2, 0))],
+        30: [Order(1, 0, Verb.MOVE, DOWN)],
+        40: [],
+        900_000: [],
+    }
+    for time, orders in script.items():
+        while game.time < min(time, 50):
+            game.cycle()
+        entries.append(Entry(time, game.position(), tuple(orders)))
+        game.issue(0, orders)
+        game.issue(1, orders)
+    return Trace(table, tuple(entries))
+
+
+def tampered(number, units=None, banks=None, orders=None):
+    entries = list(story().entries)
+    entry, position = entries[number], entries[number].position
+    units = tuple(units(list(position.units))) if units else position.units
+    position = dataclasses.replace(position, units=units, banks=banks or position.banks)
+    entries[number] = Entry(entry.time, position, tuple(orders or entry.orders))
+    return Trace(TABLE, tuple(entries))
+
+
+def changed(index, **fields):
+    return lambda units: [u._replace(**fields) if i == index else u for i, u in enumerate(units)]
+
+
+@pytest.mark.parametrize(
+    ("trace", "expected"),
+    [
+        (story(), None),
+        (tampered(2, changed(2, hp=10)), (30, (2, 0), "hp", 10, 9)),
+        (tampered(1, changed(1, load=0)), (20, (1, 0), "load", 0, 1)),
+        (tampered(4, changed(0, load=9)), (900_000, (0, 0), "load", 9, 8)),
+        (tampered(3, changed(1, y=0)), (40, (1, 0), "kind", "Worker", "empty")),
+        (tampered(3, changed(3, owner=0)), (40, (3, 0), "owner", 0, 1)),
+        (tampered(3, changed(3, kind=Kind.LIGHT)), (40, (3, 0), "kind", "Light", "Worker")),
+        (tampered(2, lambda units: units[:3]), (30, (3, 0), "kind", "empty", "Worker")),
+        (tampered(2, lambda units: units[::-1]), (30, (3, 0), "age", 1, 4)),
+        (tampered(2, banks=(5, 5)), (30, None, "bank0", 5, 6)),
+        (tampered(1, banks=(5, 0)), (20, None, "bank1", 0, 5)),
+        (
+            tampered(0, orders=[Order(1, 0, Verb.HARVEST, LEFT), wait(3, 0, 21)]),
+            (20, (3, 0), "order", "idle", "NONE until cycle 21"),
+        ),
+    ],
+)
+def test_tampering_is_found_where_it_was_done(trace, expected):
+    assert differences(trace) == [expected and Difference(*expected)]
+
+
+def test_two_orders_for_one_unit_are_not_a_match():
+    (difference,) = differences(tampered(3, orders=[wait(3, 0), wait(3, 0)]))
+    assert difference[:3] == (40, (3, 0), "order")
+    assert "two orders" in difference.note
+
+
+def test_a_late_start_is_given_as_a_possible_cause():
+    (difference,) = differences(Trace(TABLE, tampered(3, banks=(0, 0)).entries[2:]))
+    assert "starts at cycle 30" in difference.note
+
+
+def test_chance_is_given_as_a_possible_cause_once_it_has_played_a_part():
+    table = unit_table(3, 2)
+
+    def ending(start, orders, end):
+        return Trace(table, (Entry(0, parse_map(start), orders), Entry(10, parse_map(end), ())))
+
+    right, left = Order(0, 0, Verb.MOVE, RIGHT), Order(2, 0, Verb.MOVE, LEFT)
+    blow = Order(0, 0, Verb.ATTACK, target=(1, 0))
+    coins = differences(*(ending("W0 . W1", (right, left), e) for e in (". W0 W1", "W0 W1 .")))
+    dice = differences(*(ending("W0 B1", (blow,), f"W0 B1:{hp}") for hp in (8, 9, 10)))
+    for results, cause in ((coins, "coin"), (dice, "dice")):
+        assert results.count(None) == 1
+        assert all("may be due to chance" in d.note and cause in d.note for d in results if d)
+    assert differences(ending("W0 . W1", (right,), "W0 . W1"))[0].note == ""
+
+
+def test_verify_searches_folders_and_reports_each_file_that_differs(tmp_path):
+    good = trace_xml(entry_xml(0), entry_xml(5))
+    bad = trace_xml(
+        entry_xml(0), entry_xml(5, position=MAP_XML.replace('points="6"', 'points="7"'))
+    )
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "a.XML").write_text(good)
+    (tmp_path / "deep" / "b.zip").write_bytes(zipped({"game": bad}))
+    (tmp_path / "deep" / "._b.zip").write_text("a file manager's")
+    (tmp_path / "notes.txt").write_text(good)
+    file = str(tmp_path / "deep" / "b.zip")
+    first = {"file": file, "cycle": 5, "cell": [2, 1], "field": "hp", "expected": 7, "actual": 6}
+    result = verify([tmp_path, tmp_path / "notes.txt"])
+    assert result.to_json() == {
+        "traces": 3,
+        "matched": 2,
+        "first_difference": first,
+        "differences": [first],
+    }
+    assert (
+        str(result.differences[0]) == f"{file}: cycle 5, cell (2, 1): hp is 6, but 7 in the trace"
+    )
+    assert verify(tmp_path / "a.XML").to_json()["first_difference"] is None
+
+
+def test_verify_refuses_to_pass_without_a_trace(tmp_path):
+    for paths, cause in ([], "no traces"), ([tmp_path], "holds no traces"), (["x"], "x: no such"):
+        with pytest.raises(InputError, match=cause):
+            verify(paths)
+    (tmp_path / "map.xml").write_text(MAP_XML)
+    with pytest.raises(InputError, match=r"map\.xml: "):
+        verify(tmp_path)

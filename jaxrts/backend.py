@@ -21,9 +21,11 @@ _CPU_OPTIONS = {
     "xla_disable_hlo_passes": "cse_barrier_expander,cpu-parallel-task-assigner",
     "xla_cpu_prefer_vector_width": 512,
 }
-_CPU_BATCH_BYTES = 256 * 1024
+_CPU_BATCH_BYTES = 512 * 1024
 _ACCELERATOR_BATCH_BYTES = 16 * 1024 * 1024
 _MOST_HOST_BYTES = 4 << 30
+_SINGLE_COST = 16
+"""A game on its own costs about as much as this many lanes of a batch."""
 
 
 def on_cpu() -> bool:
@@ -70,12 +72,18 @@ def each_lane(function: Callable[[jax.Array], Result], count: int) -> Result:
 def lanes(state: Any, games: int = 1) -> int:
     """How many games to step together, given a state that holds `games` of them.
 
-    A CPU wants a batch that stays in its cache, and an accelerator a large one.
+    A CPU wants a batch that fills its vector loops and stays in its cache, and an accelerator a
+    large one.
     """
     size = sum(field.nbytes for field in jax.tree.leaves(state)) // games
-    budget, most = (_CPU_BATCH_BYTES, 256) if on_cpu() else (_ACCELERATOR_BATCH_BYTES, 16_384)
+    budget, most = (_CPU_BATCH_BYTES, 128) if on_cpu() else (_ACCELERATOR_BATCH_BYTES, 16_384)
     fitting = 1 << max(budget // size, 1).bit_length() - 1
     return min(max(fitting, 64 if size < 16_384 else 16), most)
+
+
+def singly(games: int, lanes: int) -> bool:
+    """Whether so few games are quicker one by one. On a CPU, narrow batches save almost nothing."""
+    return on_cpu() and games * _SINGLE_COST <= lanes * workers()
 
 
 def workers() -> int:

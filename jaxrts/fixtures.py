@@ -29,9 +29,17 @@ class Outcomes(NamedTuple):
         """The first policy's: 1 for a win, 1/2 for a draw."""
         return np.where(self.winner < 0, 0.5, self.winner == self.seat).astype(np.float32)
 
+    def put(self, index: Int[np.ndarray, " n"], part: "Outcomes") -> None:
+        for kept, new in zip(self, part, strict=True):
+            kept[index] = new
+
     @staticmethod
     def blank(games: int) -> "Outcomes":
         return Outcomes(*(np.zeros(games, kind) for kind in (np.int8, np.int8, np.int32, np.int8)))
+
+
+Finished = tuple[Int[np.ndarray, " n"], Outcomes]
+"""Which games have just ended, and how."""
 
 
 class Fixtures(NamedTuple):
@@ -91,11 +99,12 @@ class Fixtures(NamedTuple):
                 )
         if start is None:
             start = np.arange(games) % positions
-        numbers = _per_game("start", start, games, positions), _per_game("seat", seat, games, 2)
+        numbers = per_game("start", start, games, positions), per_game("seat", seat, games, 2)
         return Fixtures(starts, *numbers, words[:, [0, -1]], first, second)
 
 
-def _per_game(name: str, values: Any, games: int, bound: int) -> Int32[np.ndarray, " N"]:
+def per_game(name: str, values: Any, games: int, bound: int) -> Int32[np.ndarray, " N"]:
+    """One number below `bound` for each game, from one for all or one for each."""
     array = np.asarray(values)
     if array.shape not in ((), (games,)) or not np.isin(array, np.arange(bound)).all():
         raise InputError(f"{name} must be a number from 0 to {bound - 1}, or {games} of them")

@@ -4,7 +4,7 @@ Axes: `N` games, `S` start positions.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -15,16 +15,14 @@ from jaxtyping import Array, ArrayLike, Int, Int32, Key, UInt32
 
 from jaxrts import backend, schedule
 from jaxrts.errors import InputError
-from jaxrts.fixtures import Fixtures, Outcomes
+from jaxrts.fixtures import Finished, Fixtures, Outcomes
 from jaxrts.game import Ending, Game, select, take
 from jaxrts.noise import keys_from
 from jaxrts.policy import Policy
 
 __all__ = ["Outcomes", "game_keys", "play"]
 
-_FEW_LANES = 32
-"""The batch for a handful of games, since a spare lane costs as much as a full one."""
-_GAMES_PER_LANE = 16
+_GAMES_PER_LANE = 32
 _TURNS_PER_REFILL = 16
 MAX_SEED = 2**32 - 1
 
@@ -67,37 +65,43 @@ def play(
     `progress` is told how many more games have ended.
     """
     fixtures = Fixtures.checked(game, starts, first, second, keys, start, seat)
-    report = progress or (lambda games: None)
-    run = schedule.play_costly if first.costly or second.costly else _play_cheap
-    outcomes = run(game, fixtures, report)
-    for ending, cause in (
-        (Ending.OVERFLOW, "made more units than the state can number"),
-        (Ending.FAULT, "had a policy that gave no valid order (NaN logits, for instance)"),
-    ):
-        if (failed := np.flatnonzero(outcomes.ending == ending)).size:
-            raise InputError(f"game {failed[0]} {cause}, at cycle {outcomes.cycles[failed[0]]}")
+    outcomes = Outcomes.blank(len(fixtures.seat))
+    for index, part in as_they_end(game, fixtures):
+        outcomes.put(index, part)
+        if progress:
+            progress(len(index))
     return outcomes
 
 
-def _play_cheap(game: Game, fixtures: Fixtures, report: Callable[[int], object]) -> Outcomes:
+def as_they_end(game: Game, fixtures: Fixtures) -> Iterator[Finished]:
+    """The games' outcomes, some at a time. A game without a result is an error."""
+    costly = fixtures.first.costly or fixtures.second.costly
+    for index, part in (schedule.play_costly if costly else _play_cheap)(game, fixtures):
+        for ending, cause in (
+            (Ending.OVERFLOW, "made more units than the state can number"),
+            (Ending.FAULT, "had a policy that gave no valid order (NaN logits, for instance)"),
+        ):
+            if (failed := np.flatnonzero(part.ending == ending)).size:
+                first = failed[0]
+                raise InputError(f"game {index[first]} {cause}, at cycle {part.cycles[first]}")
+        yield index, part
+
+
+def _play_cheap(game: Game, fixtures: Fixtures) -> Iterator[Finished]:
     games, lanes = len(fixtures.seat), backend.lanes(take(fixtures.starts, 0))
-    if games <= 2 * _FEW_LANES:
-        lanes = min(lanes, _FEW_LANES)
+    if backend.singly(games, lanes):
+        lanes = 1
     room = lanes * _GAMES_PER_LANE
     chunks = -(-games // room)
     if games > lanes:
         chunks += -chunks % backend.workers()
 
-    def run(numbers: Int[np.ndarray, " n"]) -> Outcomes:
+    def run(numbers: Int[np.ndarray, " n"]) -> Finished:
         chunk = fixtures.subset(np.resize(numbers, room))
         outcomes = jax.device_get(_play_chunk(game, chunk, len(numbers), lanes))
-        return take(outcomes, slice(len(numbers)))
+        return numbers, take(outcomes, slice(len(numbers)))
 
-    parts = []
-    for part in backend.spread(run, np.array_split(np.arange(games), chunks)):
-        parts.append(part)
-        report(len(part.winner))
-    return jax.tree.map(lambda *fields: np.concatenate(fields), *parts)
+    return backend.spread(run, np.array_split(np.arange(games), min(chunks, games)))
 
 
 class _Lanes(NamedTuple):

@@ -1,76 +1,106 @@
-"""Matches of costly policies, which are asked only about real decisions, in full batches."""
+"""Matches of costly policies, which are asked only about real decisions, in full batches.
 
-from collections.abc import Callable
-from typing import Any
+Axes: `n` games in progress.
+"""
+
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int
+from jax import lax
+from jaxtyping import Array, Bool, Int, Int32
 
 from jaxrts import backend
-from jaxrts.fixtures import Fixtures, Outcomes
-from jaxrts.game import NO_ORDER, Game, Orders, Player, take
+from jaxrts.fixtures import Finished, Fixtures, Outcomes
+from jaxrts.game import NO_ORDER, Game, Orders, Player, Status, select, take
 from jaxrts.noise import Keys
-from jaxrts.policy import Policy
-
-_BATCHES_IN_PLAY = 4
-"""Games in progress, in batches for each worker. Only the last batch of a round can be short."""
 
 
-def play_costly(game: Game, fixtures: Fixtures, report: Callable[[int], object]) -> Outcomes:
-    """Every round, each game in progress takes one step, and new games replace those that end."""
-    games = len(fixtures.seat)
-    lanes = backend.lanes(take(fixtures.starts, 0))
-    room = lanes * _BATCHES_IN_PLAY * backend.workers()
-    outcomes = Outcomes.blank(games)
-    numbers, dealt = np.arange(0), 0
-    state = take(fixtures.starts, numbers)
-    while dealt < games or len(numbers):
-        new = np.arange(dealt, min(dealt + room - len(numbers), games))
-        numbers, dealt = np.concatenate([numbers, new]), dealt + len(new)
-        state = _join([state, take(fixtures.starts, fixtures.start[new])])
-        state, status = _round(game, state, fixtures.subset(numbers), lanes)
+class _Pool(NamedTuple):
+    """Games that have stopped at a decision. The first axis of a pair is the two policies."""
+
+    number: Int32[Any, " n"]
+    state: Any
+    order: Int32[Any, "2 U n"]
+    rank: Int32[Any, "2 U n"]
+    waiting: Bool[Any, "2 n"]
+    """Whether the policy has yet to fill in its `order` and `rank`."""
+    new: Bool[Any, " n"]
+    """Whether the game has not even been looked at."""
+
+
+def play_costly(game: Game, fixtures: Fixtures) -> Iterator[Finished]:
+    """Games run to their next decision, each at its own pace, and new ones replace those that end.
+
+    There are enough in progress that every worker has a full batch of decisions.
+    """
+    games, lanes = len(fixtures.seat), backend.lanes(take(fixtures.starts, 0))
+    room, dealt = lanes * (backend.workers() + 2), 0
+    pool = _dealt(game, fixtures, np.arange(0))
+    while dealt < games or len(pool.number):
+        numbers = np.arange(dealt, min(dealt + room - len(pool.number), games))
+        pool, dealt = _join([pool, _dealt(game, fixtures, numbers)]), dealt + len(numbers)
+        pool, status = _advanced(game, fixtures, pool, lanes)
         ended = ~status.running
-        results = status.winner, status.ending, game.clock(state), fixtures.seat[numbers]
-        for kept, result in zip(outcomes, results, strict=True):
-            kept[numbers[ended]] = result[ended]
-        numbers, state = numbers[~ended], take(state, ~ended)
-        report(int(ended.sum()))
-    return outcomes
+        seat = fixtures.seat[pool.number].astype(np.int8)
+        outcomes = Outcomes(status.winner, status.ending, game.clock(pool.state), seat)  # type: ignore[arg-type]
+        yield pool.number[ended], take(outcomes, ended)
+        pool = take(pool, ~ended)
+        _decide(game, fixtures, pool, lanes)
 
 
-def _round(game: Game, state: Any, held: Fixtures, lanes: int) -> Any:
-    def in_batches(function: Callable[[Any, Fixtures, Any], Any]) -> Any:
-        """Runs on batches of one size, so that it compiles once."""
+def _dealt(game: Game, fixtures: Fixtures, numbers: Int[np.ndarray, " n"]) -> _Pool:
+    state, games = take(fixtures.starts, fixtures.start[numbers]), len(numbers)
+    blank = np.zeros((2, len(game.catalogue(state).cell), games), np.int32)
+    waiting, new = np.zeros((2, games), bool), np.ones(games, bool)
+    return _Pool(numbers.astype(np.int32), state, blank, blank, waiting, new)
 
-        def run(first: int) -> Any:
-            index = np.arange(first, min(first + lanes, len(held.seat)))
-            padded = np.resize(index, lanes)
-            result = function(take(state, padded), held.subset(padded), padded)
-            return take(jax.device_get(result), slice(len(index)))
 
-        return _join(list(backend.spread(run, range(0, len(held.seat), lanes))))
+def _decide(game: Game, fixtures: Fixtures, pool: _Pool, lanes: int) -> None:
+    """Fills in some of the awaited orders, first in the games that have the longest to go."""
+    earliest = np.argsort(game.clock(pool.state), kind="stable")
+    queues = [earliest[waiting[earliest]] for waiting in pool.waiting]
+    served = _served([len(queue) for queue in queues], lanes, backend.workers())
 
-    def orders_of(side: int) -> Orders:
-        def player(f: Fixtures) -> Int[np.ndarray, " n"]:
-            return f.seat ^ side
+    def ask(side: int) -> None:
+        if not (index := queues[side][: served[side]]).size:
+            return
+        held = fixtures.subset(pool.number[index])
+        policy = held.second if side else held.first
+        chosen = policy.act(game, take(pool.state, index), held.seat ^ side, held.keys)
+        pool.order[side][:, index] = chosen.order
+        pool.rank[side][:, index] = 0 if chosen.rank is None else chosen.rank
+        pool.waiting[side, index] = False
 
-        def policy(f: Fixtures) -> Policy:
-            return f.second if side else f.first
+    list(backend.spread(ask, range(2)))
 
-        if not policy(held).costly:
-            return in_batches(lambda s, f, _: _act(game, s, policy(f), player(f), f.keys))
-        orders, undecided = in_batches(lambda s, f, _: _forced(game, s, player(f)))
-        if (index := np.flatnonzero(undecided)).size:
-            asked = held.subset(index)
-            chosen = policy(asked).act(game, take(state, index), player(asked), asked.keys)
-            orders.order[:, index] = chosen.order
-            orders.rank[:, index] = 0 if chosen.rank is None else chosen.rank
-        return orders
 
-    orders = orders_of(0), orders_of(1)
-    return in_batches(lambda s, f, index: _step(game, s, take(orders, index), f.keys, f.seat))
+def _served(waiting: list[int], lanes: int, workers: int) -> list[int]:
+    """How many of each policy's decisions to take now.
+
+    A short batch waits to be filled, unless a worker would otherwise stand idle.
+    """
+    served = [count - count % lanes for count in waiting]
+    full = sum(served) // lanes
+    idle = -full % workers if full else workers
+    for side in sorted(range(len(waiting)), key=lambda side: -(waiting[side] % lanes))[:idle]:
+        served[side] = waiting[side]
+    return served
+
+
+def _advanced(game: Game, fixtures: Fixtures, pool: _Pool, lanes: int) -> tuple[_Pool, Status]:
+    def run(first: int) -> tuple[_Pool, Status]:
+        index = np.arange(first, min(first + lanes, len(pool.number)))
+        batch = take(pool, np.resize(index, lanes))
+        held = fixtures.subset(batch.number)
+        cheap = [None if policy.costly else policy for policy in (held.first, held.second)]
+        result = _to_decision(game, batch, cheap, held.seat, held.keys)
+        return take(jax.device_get(result), slice(len(index)))
+
+    return _join(list(backend.spread(run, range(0, len(pool.number), lanes))))
 
 
 def _join(parts: list[Any]) -> Any:
@@ -78,20 +108,39 @@ def _join(parts: list[Any]) -> Any:
 
 
 @backend.jit
-def _act(game: Game, state: Any, policy: Policy, player: Player, key: Keys) -> Orders:
-    return policy.act(game, state, player, key)
+def _to_decision(
+    game: Game, pool: _Pool, cheap: list[Any], seat: Int32[Any, " n"], key: Keys
+) -> tuple[_Pool, Status]:
+    """Steps each game until it ends or needs a costly policy, which is None in `cheap`."""
+
+    def free(pool: _Pool) -> Bool[Array, " n"]:
+        return game.status(pool.state).running & ~pool.waiting.any(axis=0)
+
+    def choice(state: Any, side: int) -> tuple[Array, Array, Array]:
+        if cheap[side] is None:
+            return _forced(game, state, seat ^ side)
+        order, rank = cheap[side].act(game, state, seat ^ side, key)
+        rank = jnp.zeros_like(order) if rank is None else rank
+        return order.astype(jnp.int32), rank.astype(jnp.int32), jnp.zeros(len(seat), bool)
+
+    def step(pool: _Pool) -> _Pool:
+        moving = free(pool)
+        first, second = map(Orders, pool.order, pool.rank)
+        stepped = game.step(pool.state, (first, second), key, seat)
+        state = select(moving & ~pool.new, stepped, pool.state)
+        choices = map(jnp.stack, zip(*map(functools.partial(choice, state), (0, 1)), strict=True))
+        return select(moving, _Pool(pool.number, state, *choices, jnp.zeros_like(moving)), pool)  # type: ignore[call-arg]
+
+    pool = lax.while_loop(lambda pool: free(pool).any(), step, pool)
+    return pool, game.status(pool.state)
 
 
-@backend.jit
-def _forced(game: Game, state: Any, player: Player) -> tuple[Orders, Bool[Array, " n"]]:
-    """Each unit's only legal order, and the games in which some unit has more than one."""
+def _forced(
+    game: Game, state: Any, player: Player
+) -> tuple[Int32[Array, "U n"], Int32[Array, "U n"], Bool[Array, " n"]]:
+    """Each unit's only legal order, ranks, and the games in which some unit has more than one."""
     legal = game.legal(state, player)
     choices = legal.sum(axis=1, dtype=jnp.int32)
-    order = jnp.where(choices > 0, legal.argmax(axis=1).astype(jnp.int32), NO_ORDER)
-    return Orders(order, jnp.zeros_like(order)), (choices > 1).any(axis=0)
-
-
-@backend.jit
-def _step(game: Game, state: Any, orders: tuple[Orders, Orders], key: Keys, seat: Player) -> Any:
-    state = game.step(state, orders, key, seat)
-    return state, game.status(state)
+    only = (legal * lax.broadcasted_iota(jnp.int32, legal.shape, 1)).sum(axis=1)
+    order = jnp.where(choices == 1, only, NO_ORDER)
+    return order, jnp.zeros_like(order), (choices > 1).any(axis=0)

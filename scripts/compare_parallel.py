@@ -24,9 +24,9 @@ def pooled(*records: Record) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("out", type=Path, help="a folder for both optimisations")
-    parser.add_argument("--runs", type=int, default=4, help="independent runs of each")
+    parser.add_argument("--runs", type=int, default=8, help="independent runs of each")
     parser.add_argument("--rounds", type=int, default=10_000)
-    parser.add_argument("--games", type=int, default=3000, help="fresh games in each match")
+    parser.add_argument("--games", type=int, default=1200, help="fresh games in each match")
     args = parser.parse_args()
     use_compile_cache()
 

@@ -14,7 +14,6 @@ from jaxrts.search.tree import Room, plant
 
 _FEWEST_NODES = 128
 """Searches smaller than this share one compiled program."""
-_SHORT_BATCH = 32
 _SMALL_TREE = 4 << 20
 """Up to this many bytes, idle lanes cost less than compiling for one more batch size."""
 
@@ -58,11 +57,10 @@ def batch_sizes(trees: int, widest: int, each: int, memory: int) -> tuple[list[i
     widest = min(widest, 1 << (memory // each // workers).bit_length() - 1)
     sizes = [widest] * (trees // (widest * workers) * workers)
     rest = trees - sum(sizes)
-    share = -(-rest // workers)
-    if each > _SMALL_TREE:
-        size = 1 << max(share - 1, 0).bit_length()
+    if backend.singly(rest, widest):
+        size = 1
+    elif each > _SMALL_TREE and not backend.on_cpu():
+        size = 1 << max(rest - 1, 0).bit_length()
     else:
-        size = (
-            min(widest, _SHORT_BATCH) if backend.on_cpu() and share <= 2 * _SHORT_BATCH else widest
-        )
+        size = widest
     return sizes + [size] * -(-rest // size), workers

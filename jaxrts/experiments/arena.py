@@ -12,6 +12,8 @@ from jaxtyping import ArrayLike, Int
 
 from jaxrts import backend, files
 from jaxrts.errors import InputError
+from jaxrts.experiments.journal import Journal
+from jaxrts.fixtures import Fixtures, per_game
 from jaxrts.game import take
 from jaxrts.games.microrts import (
     Conflict,
@@ -27,15 +29,14 @@ from jaxrts.games.microrts import (
 )
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.policy import Policy
-from jaxrts.runner import Outcomes, game_keys, play
+from jaxrts.runner import Outcomes, as_they_end, game_keys
 
 __all__ = ["Arena"]
 
 MAX_MAPS = 256
 
 MapLike = Map | files.PathLike
-_GAMES_PER_LANE = 32
-_COSTLY_GAMES_PER_LANE = 2
+_GAMES_PER_LANE = 64
 
 
 class Arena:
@@ -84,10 +85,10 @@ class Arena:
         turn, seat = np.divmod(np.asarray(numbers), 1 if fixed_sides else 2)
         return turn % len(self.maps), seat
 
-    def chunk_size(self, costly: bool = False) -> int:
+    def chunk_size(self) -> int:
         """How many games to `play` between checkpoints, so that batches are full."""
         lanes = min(backend.lanes(take(starts, 0)) for _, starts in self._groups)
-        return lanes * backend.workers() * (_COSTLY_GAMES_PER_LANE if costly else _GAMES_PER_LANE)
+        return lanes * backend.workers() * _GAMES_PER_LANE
 
     def play(
         self,
@@ -98,38 +99,46 @@ class Arena:
         map_index: Int[ArrayLike, " #N"] = 0,
         seat: Int[ArrayLike, " #N"] = 0,
         progress: Callable[[int], object] | None = None,
+        journal: Journal | None = None,
     ) -> Outcomes:
         """The games with these numbers, in the order given; `first` is player `seat`.
 
         Either policy may hold parameters for each of the `N` games. A result depends on the seed
-        and the game's number, and not on which games are played with it.
+        and the game's number, and not on which games are played with it. A `journal` keeps
+        the games of costly policies as they end, and spares those that it already holds.
         """
         numbers = np.asarray(numbers)
         if numbers.ndim != 1:
             raise InputError(f"the games' numbers have shape {numbers.shape}: expected one axis")
         games = len(numbers)
-        map_index = _per_game("map_index", map_index, games, len(self.maps))
-        seat = _per_game("seat", seat, games, 2)
+        map_index = per_game("map_index", map_index, games, len(self.maps))
+        seat = per_game("seat", seat, games, 2)
         first, second = jax.device_get((first, second))
         for size in (first.population(), second.population()):
             if size not in (None, games):
                 raise InputError(f"a policy has parameters for {size} games, not {games}")
         outcomes = Outcomes.blank(games)
+        report = progress or (lambda games: None)
+        journal = journal if first.costly or second.costly else None
+        known = journal.recall(numbers, outcomes) if journal else np.zeros(games, bool)
+        report(int(known.sum()))
         for members, starts in self._groups:
-            if not (here := np.flatnonzero(np.isin(map_index, members))).size:
+            if not (here := np.flatnonzero(np.isin(map_index, members) & ~known)).size:
                 continue
-            part = play(
+            fixtures = Fixtures.checked(
                 self.game,
                 starts,
                 first.take(here),
                 second.take(here),
                 game_keys(seed, numbers[here]),
-                start=np.searchsorted(members, map_index[here]),
-                seat=seat[here],
-                progress=progress,
+                np.searchsorted(members, map_index[here]),
+                seat[here],
             )
-            for kept, new in zip(outcomes, part, strict=True):
-                kept[here] = new
+            for index, part in as_they_end(self.game, fixtures):
+                outcomes.put(here[index], part)
+                if journal:
+                    journal.note(numbers[here[index]], part)
+                report(len(index))
         return outcomes
 
 
@@ -160,10 +169,3 @@ def _table(table: UnitTable | int | files.PathLike, conflict: int | None) -> Uni
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def _per_game(name: str, values: Any, games: int, bound: int) -> Int[np.ndarray, " N"]:
-    array = np.asarray(values)
-    if array.shape not in ((), (games,)) or not np.isin(array, np.arange(bound)).all():
-        raise InputError(f"{name} must be a number from 0 to {bound - 1}, or {games} of them")
-    return np.broadcast_to(array, games).astype(np.int32)

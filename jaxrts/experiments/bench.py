@@ -131,7 +131,7 @@ def bench_games(
     """Whole games, `first` being player 0, in matches of `batch` games until the time is up."""
     _check(arena, seconds, seed)
     a, b = as_policy(first), as_policy(second)
-    size = arena.chunk_size(a.costly or b.costly) // 2 if batch is None else batch
+    size = arena.chunk_size() // (32 if a.costly or b.costly else 2) if batch is None else batch
     check_range("the batch", size, 1, MAX_BATCH)
     # The cycle limit is data, so games of one cycle compile all that whole games need.
     brief = Arena(arena.maps, table=arena.game.table, max_cycles=1)

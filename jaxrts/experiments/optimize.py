@@ -18,6 +18,7 @@ from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import describe, save_policy
 from jaxrts.experiments.arena import Arena
+from jaxrts.experiments.journal import Journal
 from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.objectives import Number, Objective, as_objective, plain
 from jaxrts.experiments.optimize_plot import distribution
@@ -116,7 +117,7 @@ def optimize(
     job = _Job(objective, arena, rounds, games, min(parallel, rounds), runs, epsilons, seed)
     config = {**job.settings(), **arena.config(), "first_agent": _text(example)}
     with contextlib.nullcontext() if out is None else open_run(out, "optimize", config) as run:
-        states = job.finish(run, example.costly, progress)
+        states = job.finish(run, progress)
         result = _result(job, states)
         return result if run is None else _save(run, job, states, result)
 
@@ -145,7 +146,7 @@ class _Job:
             "seed": self.seed,
         }
 
-    def finish(self, run: Run | None, costly: bool, shown: bool) -> list[RepeatedGame]:
+    def finish(self, run: Run | None, shown: bool) -> list[RepeatedGame]:
         """Plays the rounds that the checkpoint lacks.
 
         The runs share their batches of games but not their arithmetic, which `vmap` might round
@@ -153,6 +154,7 @@ class _Job:
         """
         states = [repeated_game.init(self.objective.sizes, self.rounds)] * self.runs
         states = (run and run.load("bandits", states)) or states
+        journal = Journal(run) if run else None
         root = jax.random.key(np.uint32(self.seed))
         keys = [jax.random.fold_in(root, index) for index in range(self.runs)]
         played, per_round, saved = int(states[0].played), self.runs * self.games, time.monotonic()
@@ -162,22 +164,28 @@ class _Job:
                     repeated_game.ask(state, key, self.parallel, self.epsilons)
                     for state, key in zip(states, keys, strict=True)
                 ]
-                scores = self._scores(batches, first, costly, advance)
+                scores = self._scores(batches, first, advance, journal)
                 states = list(map(repeated_game.tell, states, batches, scores))
                 last = first + self.parallel >= self.rounds
-                if run and (last or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS):
+                due = last or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS
+                if run and journal and due:
                     run.save("bandits", states)
+                    journal.forget()
                     saved = time.monotonic()
         return states
 
     def _scores(
-        self, batches: Sequence[Batch], first: int, costly: bool, advance: Callable[[int], object]
+        self,
+        batches: Sequence[Batch],
+        first: int,
+        advance: Callable[[int], object],
+        journal: Journal | None,
     ) -> Float[np.ndarray, "R K"]:
         vectors = np.stack([batch.vectors for batch in batches])
         points = np.zeros((self.runs, self.parallel))
         shape = self.runs, min(self.parallel, self.rounds - first), self.games
         total = int(np.prod(shape))
-        pieces = -(-total // self.arena.chunk_size(costly))
+        pieces = -(-total // self.arena.chunk_size())
         for piece in range(pieces):
             span = np.arange(total * piece // pieces, total * (piece + 1) // pieces)
             run, flying, game = np.unravel_index(span, shape)
@@ -189,6 +197,7 @@ class _Job:
                 run * self.rounds * self.games + number,
                 *self.arena.rotation(number),
                 progress=advance,
+                journal=journal,
             )
             np.add.at(points, (run, flying), outcomes.score)
         return points / self.games

@@ -16,6 +16,7 @@ from jaxtyping import Int, Int64
 from jaxrts import files
 from jaxrts.experiments.agents import describe
 from jaxrts.experiments.arena import Arena
+from jaxrts.experiments.journal import Journal
 from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.record import Record
@@ -65,11 +66,13 @@ class Pairings:
         if run and (saved := run.load("counts", counts)) is not None:
             counts = np.array(saved)
         total, done = len(self.pairs) * self.games, counts[..., :3].sum(axis=(1, 2, 3))
+        journal = Journal(run) if run else None
         with progress_bar(total, "games", progress, int(done.sum())) as report:
             for pair, game in self._chunks(done):
-                self._add_games(counts, pair, game, report)
-                if run:
+                self._add_games(counts, pair, game, report, journal)
+                if run and journal:
                     run.save("counts", counts)
+                    journal.forget()
         return counts
 
     @functools.cached_property
@@ -85,7 +88,7 @@ class Pairings:
         kinds = np.sort(self._kinds, axis=1)
         for both in np.unique(kinds, axis=0):
             group = np.flatnonzero((kinds == both).all(axis=1))
-            size = self.arena.chunk_size(any(self.policies[agent].costly for agent in both))
+            size = self.arena.chunk_size()
             ends = np.cumsum(self.games - done[group])
             for begin in range(0, ends[-1], size):
                 place = np.arange(begin, min(begin + size, ends[-1]))
@@ -98,6 +101,7 @@ class Pairings:
         pair: Int[np.ndarray, " N"],
         game: Int[np.ndarray, " N"],
         report: Callable[[int], object],
+        journal: Journal | None,
     ) -> None:
         map_index, seat = self.arena.rotation(game, self.fixed_sides)
         # A game depends on who is which player, not on who is named first: one order will do.
@@ -106,7 +110,7 @@ class Pairings:
         first, second = map(self._population, np.where(swapped, agents[::-1], agents))
         numbers = pair * self.games + game
         played = self.arena.play(
-            first, second, self.seed, numbers, map_index, seat ^ swapped, report
+            first, second, self.seed, numbers, map_index, seat ^ swapped, report, journal
         )
         np.add.at(counts, (pair, map_index, seat), _fields(played._replace(seat=seat)))
 

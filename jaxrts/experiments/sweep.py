@@ -20,6 +20,7 @@ from jaxrts.errors import InputError
 from jaxrts.experiments import sweep_plot
 from jaxrts.experiments.agents import Agent, as_policy, describe
 from jaxrts.experiments.arena import Arena, distinct
+from jaxrts.experiments.journal import Journal
 from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.objectives import in_role, plain
 from jaxrts.experiments.progress import progress_bar
@@ -92,7 +93,7 @@ def sweep(
         "games": games,
         "seed": seed,
     }
-    job = _Job(policy, opponents, arena, games, seed, any(p.costly for p in [example, *opponents]))
+    job = _Job(policy, opponents, arena, games, seed)
     with open_vectors(vectors, seed) as source:
         if (total := source.size * math.prod(job.shape)) > GAME_NUMBERS:
             raise InputError(f"the sweep has {total:,} games: the most is {GAME_NUMBERS:,}")
@@ -109,7 +110,6 @@ class _Job:
     arena: Arena
     games: int
     seed: int
-    costly: bool
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -119,24 +119,28 @@ class _Job:
     def finish(self, run: Run, source: Source, shown: bool) -> None:
         """Plays the vectors that the folder lacks."""
         done, each = sum(len(part.vectors) for part in _parts(run)), math.prod(self.shape)
-        step = max(self.arena.chunk_size(self.costly) // math.prod(self.shape[1:]), 1)
+        step = max(self.arena.chunk_size() // math.prod(self.shape[1:]), 1)
+        journal = Journal(run)
         with progress_bar(source.size * each, "games", shown, done * each) as advance:
             for first in range(done, source.size, step):
                 vectors = source.read(first, min(first + step, source.size))
-                part = self._play(vectors, first, advance)
+                part = self._play(vectors, first, advance, journal)
                 run.append_chunk("results", run.chunk_count("results"), part._asdict())
+                journal.forget()
 
-    def _play(self, vectors: Vectors, first: int, advance: Callable[[int], object]) -> Part:
+    def _play(
+        self, vectors: Vectors, first: int, advance: Callable[[int], object], journal: Journal
+    ) -> Part:
         opponents, maps, games = self.shape
         tally = np.zeros((len(vectors) * opponents * maps, 5), np.int64)
-        total, size = len(vectors) * maps * games, self.arena.chunk_size(self.costly)
+        total, size = len(vectors) * maps * games, self.arena.chunk_size()
         for side, start in itertools.product(range(opponents), range(0, total, size)):
             span = np.arange(start, min(start + size, total))
             row, place, game = np.unravel_index(span, (len(vectors), maps, games))
             cell = (row * opponents + side) * maps + place
             numbers = (first * opponents * maps + cell) * games + game
             players = self.policy(vectors[row].T), self.opponents[side]
-            ends = self.arena.play(*players, self.seed, numbers, place, game % 2, advance)
+            ends = self.arena.play(*players, self.seed, numbers, place, game % 2, advance, journal)
             kinds = [ends.score == points for points in (1, 0.5, 0)]
             np.add.at(tally, cell, np.stack([*kinds, ends.ending == Ending.LIMIT, ends.cycles], -1))
         sums = tally.T.reshape(-1, len(vectors), opponents, maps)

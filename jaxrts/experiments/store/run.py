@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
+from jaxtyping import Int64
 from numpy.typing import ArrayLike
 
 from jaxrts.errors import InputError
@@ -94,6 +96,14 @@ class Run:
         """
         path = self._file(f"checkpoints/{name}.npz")
         return read_tree(path, template) if path.exists() else None
+
+    def load_rows(self, name: str, columns: int) -> Int64[np.ndarray, "rows columns"]:
+        """Checkpoint `name`, a table of integers of any length; no rows if it was never saved."""
+        path = self._file(f"checkpoints/{name}.npz")
+        rows = read_arrays(path).get("") if path.exists() else np.zeros((0, columns), np.int64)
+        if rows is None or rows.dtype != np.int64 or rows.shape[1:] != (columns,):
+            raise damaged(path, f"it is not a table of {columns} integers a row")
+        return rows
 
     def chunk_count(self, name: str) -> int:
         """How many chunks of `name` are stored, which is the index of the next to compute."""

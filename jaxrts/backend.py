@@ -16,9 +16,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Without the first option JAX 0.10 drops optimisation barriers and gives small loops threads.
+_CPU_PASSES_OFF = (
+    "cse_barrier_expander",  # In JAX 0.10 it drops optimisation barriers.
+    "small-while-loop-hoisting",  # It fails on a small board's loops once the barriers stay.
+    "cpu-parallel-task-assigner",  # It gives threads to loops that are too short for them.
+)
 _CPU_OPTIONS = {
-    "xla_disable_hlo_passes": "cse_barrier_expander,cpu-parallel-task-assigner",
+    "xla_disable_hlo_passes": ",".join(_CPU_PASSES_OFF),
     "xla_cpu_prefer_vector_width": 512,
 }
 _CPU_BATCH_BYTES = 512 * 1024
@@ -62,11 +66,22 @@ def each_lane(function: Callable[[jax.Array], Result], count: int) -> Result:
     loop, shapes = jax.make_jaxpr(
         lambda: jax.lax.map(function, jnp.arange(count, dtype=jnp.int32)), return_shape=True
     )()
-    # XLA aborts if it folds away an operand of such a kernel, so none may be a visible constant.
-    operands = jax.lax.optimization_barrier(loop.consts)
-    results = jax.jit(functools.partial(jax.core.eval_jaxpr, loop.jaxpr))(operands)
-    results = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
-    return jax.tree.unflatten(jax.tree.structure(shapes), results)
+    plain = functools.partial(jax.core.eval_jaxpr, loop.jaxpr)
+
+    @jax.custom_batching.custom_vmap
+    def kernel(operands: list[jax.Array]) -> list[jax.Array]:
+        # XLA aborts if it folds away an operand of such a kernel, so none may look constant.
+        results = jax.jit(plain)(jax.lax.optimization_barrier(operands))
+        return set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
+
+    @kernel.def_vmap
+    def without_kernel(size: int, batched: list[Any], operands: list[jax.Array]) -> Any:
+        """`vmap` makes scatters, which a kernel cannot hold."""
+        axes = [0 if mapped else None for mapped in batched[0]]
+        results = jax.vmap(plain, (axes,), axis_size=size)(operands)
+        return results, [True] * len(results)
+
+    return jax.tree.unflatten(jax.tree.structure(shapes), kernel(list(loop.consts)))
 
 
 def lanes(state: Any, games: int = 1) -> int:

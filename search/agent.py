@@ -191,6 +191,8 @@ def mcts(
     ):
         if part is not None and not isinstance(part, kind):
             raise InputError(f"{name} must be a {kind.__name__}, not {type(part).__name__}")
+    if playout is not None and playout.costly:
+        raise InputError("a search cannot play playouts: give a policy such as biased")
     agent = MCTS(
         iterations=iterations if iterations is None else int(iterations),
         playout=playout,

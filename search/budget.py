@@ -24,6 +24,11 @@ def first_room(game: Game, state: Any, iterations: int, max_units: int | None) -
     return Room(max(iterations + 1, _FEWEST_NODES), min(max_units or usual, max(places, 4)))
 
 
+def children_room(room: Room, children: int) -> int:
+    """Room for a root's children, in few sizes."""
+    return min(max(1 << (children - 1).bit_length(), _FEWEST_NODES), room.nodes)
+
+
 def tree_bytes(room: Room, state: Any, informed: bool) -> int:
     """The memory of one tree of a batch like `state`, and of reading its root."""
     shapes = tuple((field.shape[:-1], field.dtype) for field in jax.tree.leaves(state))

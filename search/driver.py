@@ -13,7 +13,7 @@ from jaxrts.errors import InputError
 from jaxrts.game import NO_ORDER, Game, take
 from jaxrts.search import budget
 from jaxrts.search.iteration import begin, grow
-from jaxrts.search.roots import Children, Result, Roots, conclude, pooled, roots_of
+from jaxrts.search.roots import Children, Result, Roots, conclude, most_children, pooled, roots_of
 from jaxrts.search.settings import Lanes
 from jaxrts.search.tree import Room, Tree, Trouble
 
@@ -80,7 +80,7 @@ def traced(request: Request) -> Result:
     budget.check_fits(f"{trees} trees under jit", trees * request.tree_bytes(room), request.memory)
     data, tree = request.begin(room, np.arange(trees))
     tree = grow(request.game, room, agent.ucb, data, tree, 0, agent.most_iterations)
-    roots = roots_of(room, tree)
+    roots = roots_of(room, tree, room.nodes)
     roots = roots if agent.trees == 1 else pooled(roots, agent.trees)
     return request.conclude(roots, np.arange(positions))
 
@@ -133,7 +133,9 @@ def _search(
         tree = _grow(request, room, padded, len(numbers), rounds)
         trouble = np.asarray(tree.trouble)[: len(numbers)]
         sound = np.flatnonzero(trouble == 0)
-        found = jax.device_get(read(roots_of(room, tree), padded // request.agent.trees))
+        roots = roots_of(room, tree, budget.children_room(room, int(most_children(tree))))
+        del tree
+        found = jax.device_get(read(roots, padded // request.agent.trees))
         if isinstance(found, Roots):
             return numbers, trouble, jax.tree.map(lambda field: field[sound], found)
         return numbers, trouble, _trimmed(take(found, sound))
@@ -203,7 +205,13 @@ def _joined(parts: list[tuple[Any, Result]]) -> Result:
 
 def _joined_roots(parts: list[tuple[Any, Roots]]) -> Roots:
     units = max(roots.choices.shape[-1] for _, roots in parts)
-    alike = [r._replace(choices=_padded(r.choices, -1, units, -1)) for _, r in parts]
+    width = max(roots.visits.shape[-1] for _, roots in parts)
+
+    def widened(roots: Roots) -> Roots:
+        roots = roots._replace(choices=_padded(roots.choices, -1, units, -1))
+        return Roots._make([*(_padded(field, 1, width, 0) for field in roots[:4]), *roots[4:]])
+
+    alike = [widened(roots) for _, roots in parts]
     order = np.argsort(np.concatenate([numbers for numbers, _ in parts]))
     return jax.tree.map(lambda *fields: np.concatenate(fields)[order], *alike)
 

@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float32, Int16, Int32, UInt32
 from jaxrts import backend
 from jaxrts.game import BROKEN, NO_ORDER, Game, Orders
 from jaxrts.search.iteration import choices, to_orders
-from jaxrts.search.tree import ROOT, Room, Tree, at
+from jaxrts.search.tree import ROOT, Room, Tree, at, write
 
 
 class Children(NamedTuple):
@@ -48,16 +48,25 @@ class Roots(NamedTuple):
     unusable: Bool[Array, " B"]
 
 
-@functools.partial(backend.jit, static_argnames="room")
-def roots_of(room: Room, tree: Tree) -> Roots:
-    nodes = tree.nodes
-    child = nodes.parent == ROOT
-    arms = jnp.where(child[..., None], nodes.joint.astype(jnp.int32), room.width)
+@jax.jit
+def most_children(tree: Tree) -> Int32[Array, ""]:
+    return (tree.nodes.parent == ROOT).sum(axis=1).max()
+
+
+@functools.partial(backend.jit, static_argnames=("room", "width"))
+def roots_of(room: Room, tree: Tree, width: int) -> Roots:
+    """With room for `width` children of each root."""
+    nodes, marked = tree.nodes, tree.nodes.parent == ROOT
+    place = jnp.where(marked, jnp.cumsum(marked, axis=1, dtype=jnp.int32) - 1, -1)
+    numbers = jax.lax.broadcasted_iota(jnp.int32, place.shape, 1)
+    node = write(jnp.full((len(place), width), ROOT, jnp.int32), place, numbers)
+    child = node != ROOT
+    arms = jnp.where(child[..., None], at(nodes.joint, node).astype(jnp.int32), room.width)
     return Roots(
-        tree.links.name,
+        at(tree.links.name, node),
         choices(room, tree, jnp.full(len(child), ROOT), arms),
-        jnp.where(child, nodes.visits, 0),
-        jnp.where(child, nodes.mean, 0),
+        jnp.where(child, at(nodes.visits, node), 0),
+        jnp.where(child, at(nodes.mean, node), 0),
         nodes.mean[:, ROOT],
         nodes.visits[:, ROOT],
         tree.trouble != 0,

@@ -18,6 +18,14 @@ from jaxrts.games.microrts import weights
         ("weights(1,1,1,1,1,1)", "weights(1,1,1,1,1,1)"),
         ("WEIGHTS( 0, -0.0, 1.0, +1,\n 0.1, 1e-30, )", "weights(0,0,1,1,0.1,1e-30)"),
         ("weights([0, 0, 1, 1, 0, 1e30])", "weights(0,0,1,1,0,1e+30)"),
+        ("mcts", "mcts(iterations=100)"),
+        ("MCTS(50, epsilon_0=0.4, UCB=true)", "mcts(iterations=50, ucb=True)"),
+        (
+            "mcts(tree=biased, playout=weights(1,0,2,1,0,5), evaluation=(1,2,3), epsilon_g=0.1)",
+            "mcts(iterations=100, playout=weights(1,0,2,1,0,5), tree=biased, epsilon_g=0.1, "
+            "evaluation=[1,2,3])",
+        ),
+        ("mcts(seconds=0.1, trees=4)", "mcts(trees=4, seconds=0.1)"),
     ],
 )
 def test_an_agent_has_one_text(text, canonical):
@@ -47,6 +55,12 @@ def test_an_agent_has_one_text(text, canonical):
         ("weights(*[1,1,1,1,1,1])", "plain numbers"),
         ("weights(**biased)", "each keyword must be named"),
         ("biased().values", "one name or one call"),
+        ("mcts(iterations=-1)", "iterations is -1"),
+        ("mcts(iteration=1)", "its options are iterations, playout"),
+        ("mcts(evaluation=[1,2])", "three weights"),
+        ("mcts(epsilon_0=[0,1])", "not a population of 2"),
+        ("mcts(playout=3)", "playout must be a Policy"),
+        ("mcts(playout=mcts)", "cannot play playouts"),
         ("biased(1)", "too many positional arguments"),
         ("biased(greed=1)", "unexpected keyword argument 'greed'"),
         (f"weights({'[' * 20}{']' * 20})", "nested more than 8 deep"),

@@ -1,0 +1,49 @@
+"""Where a search's time goes, and how it grows with the tree.
+
+    python scripts/profile_search.py
+
+The tree's share is the time of the same searches with playouts of no cycles. It covers selection,
+expansion with its one step of the game, evaluation and backing up.
+"""
+
+import time
+
+from jaxrts import backend, game_keys, use_compile_cache
+from jaxrts.experiments import Arena
+from jaxrts.experiments.positions import opening, sample_positions
+from jaxrts.games.microrts import STUDY_MAPS, State
+from jaxrts.search import MCTS, mcts
+
+SMALL, LARGE = 100, 10_000
+
+
+def microseconds(agent: MCTS, arena: Arena, state: State, repeats: int) -> float:
+    """Of one core, for one iteration of one tree: the least over the repeats."""
+    keys, times = game_keys(0, range(len(state.time))), []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        result = agent.search(arena.game, state, 0, keys, children=False)
+        times.append((time.perf_counter() - began) / result.iterations.sum())
+    return min(times) * 1e6 * backend.workers()
+
+
+def main() -> None:
+    use_compile_cache()
+    print(
+        f"| map | µs at {SMALL} | playouts | tree | µs at {LARGE:,} | growth |\n" + "|---" * 6 + "|"
+    )
+    for name in STUDY_MAPS:
+        arena = Arena(name)
+        state = sample_positions(arena, len(opening(arena).time) * backend.workers(), 500, seed=0)
+        small = microseconds(mcts(SMALL), arena, state, 6)
+        tree = microseconds(mcts(SMALL, playout_cycles=0), arena, state, 6) / small
+        large = microseconds(mcts(LARGE), arena, state, 2)
+        print(
+            f"| {name} | {small:.1f} | {1 - tree:.0%} | {tree:.0%} | {large:.1f} "
+            f"| {large / small:.2f}× |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

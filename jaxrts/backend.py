@@ -3,6 +3,7 @@
 import concurrent.futures
 import functools
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
@@ -118,13 +119,21 @@ def spare_memory() -> int:
 
 
 def spread(
-    function: Callable[[Item], Result], items: Iterable[Item], at_once: int | None = None
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    at_once: int | None = None,
+    stop: threading.Event | None = None,
 ) -> Iterator[Result]:
-    """`map` over the workers, in order. `function` must wait for the arrays that it computes."""
+    """`map` over the workers, in order. `function` must wait for the arrays that it computes.
+
+    `stop` is set on the way out, so that long calls can give up after an error or a Ctrl-C.
+    """
     pool = concurrent.futures.ThreadPoolExecutor(at_once or workers())
     try:
         yield from pool.map(function, items)
     finally:
+        if stop:
+            stop.set()
         pool.shutdown(cancel_futures=True)
 
 

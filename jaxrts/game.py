@@ -16,7 +16,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int8, Int32
 from jaxrts.noise import Keys
 
 if TYPE_CHECKING:
-    from jaxrts.policy import Policy
+    from jaxrts.policy import DrawingPolicy, Policy
 
 __all__ = [
     "BROKEN",
@@ -147,10 +147,32 @@ class Game(Protocol[State]):
     def playout(self, state: State, policy: "Policy", key: Keys, cycles: ArrayLike = 100) -> State:
         """Plays both sides for `cycles`, each player seeing the orders issued before its own."""
 
+    def playout_gradient(
+        self,
+        state: State,
+        policy: "DrawingPolicy",
+        key: Keys,
+        cycles: ArrayLike,
+        factor: Float32[Array, "*batch"],
+    ) -> Any:
+        """The sum over games of `factor` times ∇ log P(the draws of that `playout`).
+
+        It has the shape of `policy`. Both players' draws count, those that clash included.
+        """
+
     def evaluate(
         self, state: State, player: Player, weights: Float[ArrayLike, "F *#batch"] | None = None
     ) -> Float32[Array, "*batch"]:
         """The player's prospects in [-1, 1]; NaN in a game that can have no result."""
+
+
+def discounted(
+    value: Float32[Array, "*batch"],
+    discount: Float[ArrayLike, "*#batch"],
+    cycles: Int32[Array, "*batch"],
+) -> Float32[Array, "*batch"]:
+    """A value that is `cycles` away, `discount` being the factor for every 10."""
+    return value * discount ** (cycles.astype(jnp.float32) / 10)
 
 
 def take(tree: Tree, index: Any) -> Tree:

@@ -48,9 +48,18 @@ class DrawingPolicy(Policy):
         """The log-weight of each order, legal or not."""
 
     def act(self, game: Game, state: Any, player: Player, key: Keys) -> Orders:
+        return game.resolve(state, player, self.scored_draws(game, state, player, key)[1])
+
+    def scored_draws(
+        self, game: Game, state: Any, player: Player, key: Keys
+    ) -> tuple[Float32[Array, "*batch"], Int32[Array, "U *batch"]]:
+        """The log-probability of the units' draws, and the draws, before any is dropped."""
         chances = probabilities(self.logits(game, state, player), game.legal(state, player))
         seed = noise.bits(noise.seed(key, Purpose.DRAW, game.clock(state)), player)
-        return game.resolve(state, player, draw(chances, seed))
+        draws = draw(lax.stop_gradient(chances), seed)
+        drawn = draws[:, None] == lax.broadcasted_iota(jnp.int32, chances.shape, 1)
+        chance = jnp.where(drawn, chances, 0).sum(axis=1)
+        return jnp.log(jnp.where(draws >= 0, chance, 1)).sum(axis=0), draws
 
 
 @jax.tree_util.register_dataclass

@@ -37,6 +37,18 @@ def score_interval(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> Esti
     return Estimate(score, np.clip(centre - radius, 0, 1), np.clip(centre + radius, 0, 1))
 
 
+def mean_interval(samples: ArrayLike) -> Estimate:
+    """The mean of independent samples along the first axis, with Student's interval."""
+    from scipy import special  # Slow to import.
+
+    values = np.asarray(samples, float)
+    mean, count = values.mean(axis=0), len(values)
+    radius = np.inf
+    if count > 1:
+        radius = special.stdtrit(count - 1, 0.975) * values.std(axis=0, ddof=1) / np.sqrt(count)
+    return Estimate(mean, mean - radius, mean + radius)
+
+
 def ratings(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> Estimate:
     """Bradley-Terry ratings of P agents on the Elo scale, with mean zero.
 

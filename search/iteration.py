@@ -9,7 +9,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float32, Int8, Int32
 
 from jaxrts import backend, noise
-from jaxrts.game import NO_ORDER, Game, Orders
+from jaxrts.game import NO_ORDER, Game, Orders, discounted
 from jaxrts.search import siblings
 from jaxrts.search.arms import open_nodes
 from jaxrts.search.descent import Stop, descend
@@ -32,8 +32,6 @@ from jaxrts.search.tree import (
     store,
     write,
 )
-
-_DISCOUNT_CYCLES = 10
 
 fence = lax.optimization_barrier
 
@@ -131,8 +129,7 @@ def _simulate(game: Game, data: Lanes, state: Any, key: noise.Keys) -> Float32[A
     value = game.evaluate(state, data.player, data.evaluation)
     if data.value is not None:
         value = jnp.where(game.status(state).running, data.value(state, data.player), value)
-    cycles = (game.clock(state) - data.start).astype(jnp.float32)
-    return fence(value * data.discount ** (cycles / _DISCOUNT_CYCLES))
+    return fence(discounted(value, data.discount, game.clock(state) - data.start))
 
 
 def _back_up(room: Room, tree: Tree, leaf: Int32[Array, " B"], value: Float32[Array, " B"]) -> Tree:

@@ -87,5 +87,5 @@ def _text(result: OptimizeResult) -> str:
         ["", *settings["variables"], "pulls"],
         ([name, *answer.best, answer.pulls] for name, answer in rows.items()),
     )
-    paths = "\n".join(f"{kind:8}{path}" for kind, path in result.files.items())
+    paths = output.paths(result.files)
     return f"{result.agent}, after {settings['games_played']:,} games\n\n{table}\n\n{paths}"

@@ -9,7 +9,10 @@ from typing import Annotated
 
 import typer
 
-from jaxrts.experiments.arena import Arena
+from jaxrts import files
+from jaxrts.errors import InputError
+from jaxrts.experiments import Arena, Grid
+from jaxrts.experiments.objectives import WEIGHT_VALUES
 from jaxrts.games.microrts import BUILTIN_MAPS
 from jaxrts.games.microrts.state import MAX_CYCLES as MOST_CYCLES
 from jaxrts.runner import MAX_SEED
@@ -58,6 +61,14 @@ Conflict = Annotated[
         "By default 1, or what the table's file says.",
     ),
 ]
+GridValues = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[VERB=]W,W,...",
+        help="The weights to try, for all verbs (by default 0,1,2,3,4,5) or for one, as in "
+        "attack=1,10. Repeat it for several verbs.",
+    ),
+]
 
 
 def arena(
@@ -75,3 +86,19 @@ def arena(
         conflict=conflict,
         max_cycles=max_cycles,
     )
+
+
+def grid(texts: list[str], sample: int | None = None) -> Grid:
+    """The grid that `--grid` describes."""
+    given: dict[str, list[float]] = {}
+    for text in texts:
+        verb, _, numbers = text.rpartition("=")
+        if (verb := verb.strip().lower()) in given:
+            raise InputError(f"--grid is given twice for {verb or 'all verbs'}")
+        try:
+            given[verb] = [float(number) for number in numbers.split(",")]
+        except ValueError:
+            raise InputError(
+                f"--grid {files.quoted(text)} is not a list like 0,1,5 or attack=0.5,2"
+            ) from None
+    return Grid(given.pop("", WEIGHT_VALUES), given, sample=sample)

@@ -37,5 +37,9 @@ def record(own: Record) -> list[str]:
     return [*map(str, counts), f"{own.score:.3f}", f"{low:.3f} to {high:.3f}"]
 
 
+def paths(files: Mapping[str, os.PathLike[str]]) -> str:
+    return "\n".join(f"{kind:8}{path}" for kind, path in files.items())
+
+
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else os.fspath(value)

@@ -5,24 +5,16 @@ from typing import Annotated
 
 import typer
 
-from jaxrts import files
 from jaxrts.cli import options, output
 from jaxrts.errors import InputError
-from jaxrts.experiments import Grid, SweepResult, sweep
-from jaxrts.experiments.objectives import ROLES, WEIGHT_VALUES
+from jaxrts.experiments import SweepResult, sweep
+from jaxrts.experiments.objectives import ROLES
 from jaxrts.experiments.store import Within
 from jaxrts.experiments.sweep import GAMES
 
 
 def command(
-    grid: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="[VERB=]W,W,...",
-            help="The weights to try, for all verbs (by default 0,1,2,3,4,5) or for one, as in "
-            "attack=1,10. Repeat it for several verbs.",
-        ),
-    ] = None,
+    grid: options.GridValues = None,
     sample: Annotated[
         int | None, typer.Option(metavar="N", help="Draw N vectors from the grid at random.")
     ] = None,
@@ -63,7 +55,7 @@ def command(
     if vectors is not None and (grid or sample is not None):
         raise InputError("--vectors gives the whole list, so leave out --grid and --sample")
     result = sweep(
-        vectors or _grid(grid or [], sample),
+        vectors or options.grid(grid or [], sample),
         against or "biased",
         options.arena(maps, table, conflict, max_cycles),
         games=games,
@@ -76,27 +68,12 @@ def command(
     output.show({**result.to_json(), "files": result.files}, _text(result), as_json)
 
 
-def _grid(texts: list[str], sample: int | None) -> Grid:
-    given: dict[str, list[float]] = {}
-    for text in texts:
-        verb, _, numbers = text.rpartition("=")
-        if (verb := verb.strip().lower()) in given:
-            raise InputError(f"--grid is given twice for {verb or 'all verbs'}")
-        try:
-            given[verb] = [float(number) for number in numbers.split(",")]
-        except ValueError:
-            raise InputError(
-                f"--grid {files.quoted(text)} is not a list like 0,1,5 or attack=0.5,2"
-            ) from None
-    return Grid(given.pop("", WEIGHT_VALUES), given, sample=sample)
-
-
 def _text(result: SweepResult) -> str:
     table = output.table(
         ["best vectors", *output.RECORD],
         ([",".join(map(str, one.weights)), *output.record(one.record)] for one in result.top),
     )
-    paths = "\n".join(f"{kind:8}{path}" for kind, path in result.files.items())
+    paths = output.paths(result.files)
     settings = result.settings
     return (
         f"{settings['vectors']:,} vectors, {settings['games_played']:,} games\n\n{table}\n\n{paths}"

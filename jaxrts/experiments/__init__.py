@@ -2,37 +2,48 @@
 
 from jaxrts.experiments.agents import describe, load_policy, parse_agent, save_policy
 from jaxrts.experiments.arena import Arena
+from jaxrts.experiments.balance import BalanceResult, Method, balance, methods
 from jaxrts.experiments.bench import Rate, bench_games, bench_playouts, bench_search
+from jaxrts.experiments.exploit import ExploitResult, exploit
 from jaxrts.experiments.match import MatchResult, match
 from jaxrts.experiments.objectives import Objective
 from jaxrts.experiments.optimize import OptimizeResult, optimize
 from jaxrts.experiments.record import Record
 from jaxrts.experiments.sweep import SweepResult, sweep
 from jaxrts.experiments.tournament import TournamentResult, tournament
+from jaxrts.experiments.training_set import TrainingSet, training_set
 from jaxrts.experiments.vectors import Grid
 from jaxrts.experiments.verify import Verification, verify
 
 __all__ = [
     "Arena",
+    "BalanceResult",
+    "ExploitResult",
     "Grid",
     "MatchResult",
+    "Method",
     "Objective",
     "OptimizeResult",
     "Rate",
     "Record",
     "SweepResult",
     "TournamentResult",
+    "TrainingSet",
     "Verification",
+    "balance",
     "bench_games",
     "bench_playouts",
     "bench_search",
     "describe",
+    "exploit",
     "load_policy",
     "match",
+    "methods",
     "optimize",
     "parse_agent",
     "save_policy",
     "sweep",
     "tournament",
+    "training_set",
     "verify",
 ]

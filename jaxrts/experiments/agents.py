@@ -4,6 +4,7 @@ An agent is written like the Python call that builds it. The text is parsed and 
 """
 
 import ast
+import hashlib
 import inspect
 import json
 import os
@@ -17,7 +18,7 @@ import numpy as np
 
 from jaxrts import files
 from jaxrts.errors import InputError
-from jaxrts.games.microrts import Weights, biased, random, weights
+from jaxrts.games.microrts import Network, Weights, biased, network, random, weights
 from jaxrts.policy import Policy
 from jaxrts.search import MCTS, mcts
 
@@ -27,16 +28,18 @@ Agent = Policy | files.PathLike
 """A policy, its text, or the path of a saved one."""
 
 FORMAT = 1
-MAX_LENGTH = 4096
+MAX_LENGTH = 200_000
 MAX_NESTING = 8
 MAX_POLICY_BYTES = files.MIB
 
+_LONGEST_LABEL = 300
 _FORMAT_KEY = "jaxrts_policy"
 _KINDS: dict[str, Callable[..., Policy]] = {
     "random": random,
     "biased": biased,
     "weights": weights,
     "mcts": mcts,
+    "network": network,
 }
 _WORDS = {"true": True, "false": False, "none": None, "nan": np.nan, "inf": np.inf}
 
@@ -70,10 +73,12 @@ def describe(policy: Policy) -> str:
     if isinstance(policy, Weights):
         for name in ("random", "biased"):
             stock: Any = _KINDS[name]()
-            if policy.redraw == stock.redraw and np.array_equal(policy.values, stock.values):
+            if policy.redraw == stock.redraw and np.array_equal(policy.linear, stock.values):
                 return name
         if not policy.redraw:
-            return f"weights({','.join(map(_number, np.asarray(policy.values)))})"
+            return f"weights({_numbers(policy.linear)[1:-1]})"
+    if isinstance(policy, Network):
+        return f"network({_numbers(policy.hidden)}, {_numbers(policy.output)})"
     if isinstance(policy, MCTS) and policy.value is None:
         return f"mcts({', '.join(_options(policy))})"
     raise InputError(
@@ -82,14 +87,27 @@ def describe(policy: Policy) -> str:
     )
 
 
+def text_of(policy: Policy) -> str | None:
+    """`describe`, or None for a policy that has no text form."""
+    try:
+        return describe(policy)
+    except InputError:
+        return None
+
+
+def identify(policy: Policy) -> str:
+    """The policy's text or, if that is long, its beginning and its hash."""
+    text = describe(policy)
+    if len(text) <= _LONGEST_LABEL:
+        return text
+    return f"{text[:40]}... {hashlib.sha256(text.encode()).hexdigest()[:16]}"
+
+
 def label(agent: Agent) -> str:
     """What results call an agent: the user's own text or path, if there is one."""
     if not isinstance(agent, Policy):
         return os.fspath(agent).strip()
-    try:
-        return describe(agent)
-    except InputError:
-        return type(agent).__name__
+    return type(agent).__name__ if text_of(agent) is None else identify(agent)
 
 
 def save_policy(path: files.PathLike, policy: Policy) -> None:
@@ -125,9 +143,7 @@ def _options(search: MCTS) -> Iterator[str]:
             return describe(value)
         if value is None or isinstance(value, int):
             return str(value)
-        if np.ndim(value):
-            return f"[{','.join(map(_number, np.asarray(value)))}]"
-        return repr(value) if isinstance(value, float) else _number(value)
+        return repr(value) if isinstance(value, float) else _numbers(value)
 
     usual = mcts()
     for name in inspect.signature(mcts).parameters:
@@ -138,15 +154,17 @@ def _options(search: MCTS) -> Iterator[str]:
             yield f"{name}={text(value)}"
 
 
-def _number(value: Any) -> str:
-    """The shortest text that reads back as the same 32-bit float."""
+def _numbers(value: Any) -> str:
+    """The shortest text that reads back as the same 32-bit floats."""
+    if np.ndim(value):
+        return f"[{','.join(map(_numbers, np.asarray(value)))}]"
     return str(np.float32(value) + np.float32(0)).removesuffix(".0")  # Adding 0 unsigns a zero.
 
 
 def _from_text(text: str, paths: bool) -> Policy:
     text = text.strip()
     if len(text) > MAX_LENGTH:
-        raise InputError(f"the agent {files.quoted(text)} is longer than {MAX_LENGTH} characters")
+        raise InputError(f"the agent {files.quoted(text)} is longer than {MAX_LENGTH:,} characters")
     if text.lower() not in _KINDS and not re.match(r"\w+\s*\(", text):
         raise _unknown(text, ", nor is it a file" if paths else "")
     try:

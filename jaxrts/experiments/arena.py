@@ -78,6 +78,26 @@ class Arena:
             "max_cycles": self.max_cycles,
         }
 
+    def one_size(self) -> "Arena":
+        """The same maps, walled out to one size so that their games share batches."""
+        width, height = (
+            max(sizes) for sizes in zip(*((m.width, m.height) for m in self.maps), strict=True)
+        )
+
+        def widened(m: Map) -> Map:
+            outside = {
+                (x, y) for x, y in np.ndindex(width, height) if x >= m.width or y >= m.height
+            }
+            return dataclasses.replace(m, width=width, height=height, walls=m.walls | outside)
+
+        return Arena(map(widened, self.maps), table=self.game.table, max_cycles=self.max_cycles)
+
+    def starts(self) -> State:
+        """A game at time 0 on each map, if they have one size."""
+        if len(self._groups) > 1:
+            raise InputError("maps of different sizes do not stack: see Arena.one_size")
+        return self._groups[0][1]
+
     def rotation(
         self, numbers: Int[ArrayLike, " N"], fixed_sides: bool = False
     ) -> tuple[Int[np.ndarray, " N"], Int[np.ndarray, " N"]]:

@@ -16,7 +16,7 @@ from jaxtyping import Float, Int
 
 from jaxrts import files
 from jaxrts.errors import InputError
-from jaxrts.experiments.agents import describe, save_policy
+from jaxrts.experiments.agents import save_policy, text_of
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.journal import Journal
 from jaxrts.experiments.limits import GAME_NUMBERS, check_range
@@ -115,7 +115,7 @@ def optimize(
     example = _policy(objective, np.zeros(len(objective.sizes), int))
     _policy(objective, np.zeros((2, len(objective.sizes)), int))
     job = _Job(objective, arena, rounds, games, min(parallel, rounds), runs, epsilons, seed)
-    config = {**job.settings(), **arena.config(), "first_agent": _text(example)}
+    config = {**job.settings(), **arena.config(), "first_agent": text_of(example)}
     with contextlib.nullcontext() if out is None else open_run(out, "optimize", config) as run:
         states = job.finish(run, progress)
         result = _result(job, states)
@@ -214,20 +214,13 @@ def _policy(objective: Objective, indices: Int[np.ndarray, "*N V"]) -> Policy:
     return policy
 
 
-def _text(policy: Policy) -> str | None:
-    try:
-        return describe(policy)
-    except InputError:
-        return None
-
-
 def _answer(objective: Objective, history: Int[np.ndarray, "... V"]) -> Answer:
     pulled = history.reshape(-1, history.shape[-1])
     kinds, first, pulls = np.unique(pulled, axis=0, return_index=True, return_counts=True)
     top = np.lexsort((first, -pulls))[0]
     policy = _policy(objective, kinds[top])
     best = tuple(map(plain, objective.values(kinds[top]).tolist()))
-    return Answer(best, int(pulls[top]), policy, _text(policy))
+    return Answer(best, int(pulls[top]), policy, text_of(policy))
 
 
 def _result(job: _Job, states: Sequence[RepeatedGame]) -> OptimizeResult:

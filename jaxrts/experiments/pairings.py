@@ -14,7 +14,7 @@ import numpy as np
 from jaxtyping import Int, Int64
 
 from jaxrts import files
-from jaxrts.experiments.agents import describe
+from jaxrts.experiments.agents import identify
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.journal import Journal
 from jaxrts.experiments.limits import GAME_NUMBERS, check_range
@@ -51,7 +51,7 @@ class Pairings:
             yield None
             return
         config = {
-            "agents": [describe(policy) for policy in self.policies],
+            "agents": [identify(policy) for policy in self.policies],
             "games": self.games,
             "seed": self.seed,
             "fixed_sides": self.fixed_sides,
@@ -112,7 +112,7 @@ class Pairings:
         played = self.arena.play(
             first, second, self.seed, numbers, map_index, seat ^ swapped, report, journal
         )
-        np.add.at(counts, (pair, map_index, seat), _fields(played._replace(seat=seat)))
+        np.add.at(counts, (pair, map_index, seat), fields_of(played._replace(seat=seat)))
 
     def _population(self, agents: Int[np.ndarray, " N"]) -> Policy:
         present, index = np.unique(agents, return_inverse=True)
@@ -126,7 +126,8 @@ def record(counts: Int64[np.ndarray, "... 5"]) -> Record:
     return Record(*counts.reshape(-1, 5).sum(axis=0).tolist())
 
 
-def _fields(outcomes: Outcomes) -> Int64[np.ndarray, "N 5"]:
+def fields_of(outcomes: Outcomes) -> Int64[np.ndarray, "N 5"]:
+    """A `Record`'s fields, for each game alone."""
     results = [outcomes.score == points for points in (1, 0.5, 0)]
     columns = [*results, outcomes.ending == Ending.LIMIT, outcomes.cycles]
     return np.stack(columns, axis=-1).astype(np.int64)

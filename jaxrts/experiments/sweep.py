@@ -18,17 +18,17 @@ from numpy.typing import ArrayLike
 from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.experiments import sweep_plot
-from jaxrts.experiments.agents import Agent, as_policy, describe
+from jaxrts.experiments.agents import Agent, as_policy, identify
 from jaxrts.experiments.arena import Arena, distinct
 from jaxrts.experiments.journal import Journal
 from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.objectives import in_role, plain
+from jaxrts.experiments.pairings import fields_of
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.store import Run, Within, open_run
 from jaxrts.experiments.sweep_summary import Part, Ranked, overview
 from jaxrts.experiments.vector_csv import VERBS
 from jaxrts.experiments.vectors import Grid, Source, Vectors, open_vectors
-from jaxrts.game import Ending
 from jaxrts.games.microrts import STUDY_MAPS
 from jaxrts.policy import Policy
 from jaxrts.runner import MAX_SEED
@@ -87,9 +87,9 @@ def sweep(
     policy = in_role(role, None if search is None else as_policy(search))
     example = policy(np.ones(len(VERBS)))
     settings = {
-        "against": list(map(describe, opponents)),
+        "against": list(map(identify, opponents)),
         "role": role,
-        "search": None if role == "player" else describe(example),
+        "search": None if role == "player" else identify(example),
         "games": games,
         "seed": seed,
     }
@@ -141,8 +141,7 @@ class _Job:
             numbers = (first * opponents * maps + cell) * games + game
             players = self.policy(vectors[row].T), self.opponents[side]
             ends = self.arena.play(*players, self.seed, numbers, place, game % 2, advance, journal)
-            kinds = [ends.score == points for points in (1, 0.5, 0)]
-            np.add.at(tally, cell, np.stack([*kinds, ends.ending == Ending.LIMIT, ends.cycles], -1))
+            np.add.at(tally, cell, fields_of(ends))
         sums = tally.T.reshape(-1, len(vectors), opponents, maps)
         return Part(vectors, sums[:3], timeouts=sums[3], cycles=sums[4])
 

@@ -65,7 +65,7 @@ def test_an_agent_has_one_text(text, canonical):
         ("biased(greed=1)", "unexpected keyword argument 'greed'"),
         (f"weights({'[' * 20}{']' * 20})", "nested more than 8 deep"),
         (f"weights({'-' * 4000}1)", "nested more than 8 deep|not a well-formed call"),
-        (f"weights({'1,' * 3000})", "longer than 4096 characters"),
+        (f"weights({'1,' * 100_000})", "longer than 200,000 characters"),
     ],
     ids=lambda value: ascii(value[:30]),
 )

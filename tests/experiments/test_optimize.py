@@ -25,7 +25,7 @@ class Judged(Arena):
         super().__init__(maps)
         self.games = []
 
-    def play(self, first, second, seed, numbers, map_index, seat, progress):
+    def play(self, first, second, seed, numbers, map_index, seat, progress, journal):
         self.games += zip(numbers, map_index, seat, strict=True)
         lead = first.values[-1] - second.values[-1]
         winner = np.where(lead == 0, -1, np.where(lead > 0, seat, 1 - seat))

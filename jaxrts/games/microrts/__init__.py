@@ -12,7 +12,8 @@ from jaxrts.games.microrts.formats import (
 from jaxrts.games.microrts.game import MicroRTS
 from jaxrts.games.microrts.listing import decode_orders, encode_orders, list_legal, list_pending
 from jaxrts.games.microrts.maps import Map, Order, Unit
-from jaxrts.games.microrts.policies import Weights, biased, random, weights
+from jaxrts.games.microrts.network import Network, network, new_network
+from jaxrts.games.microrts.policies import Weights, biased, random, softmax, weights
 from jaxrts.games.microrts.positions import to_map
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import Conflict, Kind, UnitTable, UnitType, Verb, unit_table
@@ -24,6 +25,7 @@ __all__ = [
     "Kind",
     "Map",
     "MicroRTS",
+    "Network",
     "Order",
     "State",
     "Unit",
@@ -40,8 +42,11 @@ __all__ = [
     "load_map",
     "load_trace",
     "load_unit_table",
+    "network",
+    "new_network",
     "parse_map",
     "random",
+    "softmax",
     "to_map",
     "unit_table",
     "weights",

@@ -25,20 +25,29 @@ class Tastes(NamedTuple):
     """Whether a draw that clashes is drawn again; None if that is nowhere so."""
 
 
+class Choice(NamedTuple):
+    legal: Legal
+    drawn: Bytes
+    """Each unit's first draw."""
+    standing: Bytes
+    """The orders to issue."""
+
+
 def choose(
     table: UnitTable, state: State, acting: Where, tastes: Tastes, key: noise.Keys, *, blind: bool
-) -> Bytes:
+) -> Choice:
     """A consistent order for each `acting` unit. If `blind`, neither player sees the other's."""
     legal = legal_orders(table, state, acting)
     seed = noise.seed(key, noise.Purpose.DRAW, state.time)
     funds = claims.free_funds(table, state)
     drawn = jnp.where(acting, draw(state.piece, legal, tastes.weights, seed), codes.IDLE)
     if tastes.redraws is None:
-        drawn = fence(claims.unless_overclaimed(drawn, funds))
-        return claims.resolve(table, state, drawn, funds, blind=blind)
+        allowed = fence(claims.unless_overclaimed(drawn, funds))
+        return Choice(legal, drawn, claims.resolve(table, state, allowed, funds, blind=blind))
     insists = codes.by_owner(state.piece, tastes.redraws)
-    drawn = fence(jnp.where(insists, drawn, claims.unless_overclaimed(drawn, funds)))
-    return _redraw(table, state, legal, drawn, insists, tastes, noise.mix(seed), funds, blind)
+    allowed = fence(jnp.where(insists, drawn, claims.unless_overclaimed(drawn, funds)))
+    standing = _redraw(table, state, legal, allowed, insists, tastes, noise.mix(seed), funds, blind)
+    return Choice(legal, drawn, standing)
 
 
 class _Round(NamedTuple):

@@ -13,6 +13,7 @@ from jaxrts.games.microrts.grid import (
     cell_numbers,
     count,
     fence,
+    fold,
     nth_bit,
 )
 from jaxrts.games.microrts.legal import Legal
@@ -87,3 +88,25 @@ def draw(piece: Bytes, legal: Legal, weights: tuple[PerVerb, PerVerb], seed: noi
 
     far = order - codes.FAR_ATTACK < codes.NONE - codes.FAR_ATTACK
     return lax.cond(anywhere(far), aim, lambda: order)
+
+
+def surprise(legal: Legal, weights: PerVerb, drawn: Bytes) -> PerVerb:
+    """How often each verb was drawn, less how often it was expected.
+
+    That is the gradient of the draws' log-probability with respect to the weights' logarithms.
+    """
+    free, jobs, acting = count(legal.free), count(legal.work), drawn != codes.IDLE
+    verbs = {
+        Verb.NONE: (jnp.ones_like(free), drawn == codes.NONE),
+        Verb.MOVE: (jnp.where(legal.mobile, free, 0), codes.is_verb(drawn, codes.MOVE)),
+        Verb.HARVEST: (jnp.where(legal.loaded, 0, jobs), codes.is_verb(drawn, codes.HARVEST)),
+        Verb.RETURN: (jnp.where(legal.loaded, jobs, 0), codes.is_verb(drawn, codes.RETURN)),
+        Verb.PRODUCE: (free * count(legal.products), codes.is_produce(drawn)),
+        Verb.ATTACK: (
+            count(legal.near) + count(legal.far).astype(jnp.uint8),
+            codes.is_attack(drawn),
+        ),
+    }
+    masses = {verb: fence(orders) * weights[verb] for verb, (orders, _) in verbs.items()}
+    scale = fence(jnp.where(acting, 1 / sum(masses.values()), 0))
+    return jnp.stack([fold(jnp.add, verbs[v][1] - masses[v] * scale, bound=1) for v in Verb])

@@ -13,8 +13,8 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
 
 from jaxrts.backend import Function, jit
 from jaxrts.errors import InputError
-from jaxrts.game import Catalogue, Claims, Orders, Player, Status, select
-from jaxrts.games.microrts import claims, codes, fog, issue
+from jaxrts.game import Catalogue, Claims, Orders, Player, Status
+from jaxrts.games.microrts import claims, codes, fog, issue, playouts
 from jaxrts.games.microrts import orders as lists
 from jaxrts.games.microrts.choose import choose
 from jaxrts.games.microrts.cycle import jump
@@ -25,10 +25,18 @@ from jaxrts.games.microrts.legal import dense, legal_orders
 from jaxrts.games.microrts.maps import Map
 from jaxrts.games.microrts.policies import Weights, biased, tastes_of
 from jaxrts.games.microrts.positions import from_map
-from jaxrts.games.microrts.state import MAX_CYCLES, State, acting, check_player, idle, status
+from jaxrts.games.microrts.state import (
+    MAX_CYCLES,
+    State,
+    acting,
+    check_player,
+    idle,
+    spoiled,
+    status,
+)
 from jaxrts.games.microrts.units import UnitTable, unit_table
 from jaxrts.noise import Keys
-from jaxrts.policy import Policy
+from jaxrts.policy import DrawingPolicy, Policy
 
 
 class _Playing(NamedTuple):
@@ -125,7 +133,7 @@ class MicroRTS:
         order, broken = lists.to_codes(state, orders.order, acting(state, player))
         place, span = lists.places(state, orders.rank, order, trusted=True)
         span = jnp.where(union(order != codes.IDLE), span, 0)
-        return _spoiled(issue.start(self.table, state, order, place, span), broken)
+        return spoiled(issue.start(self.table, state, order, place, span), broken)
 
     @_checks_player
     @jit
@@ -145,7 +153,7 @@ class MicroRTS:
         place, span = lists.places(state, orders.rank, order, trusted=False)
         span = jnp.where(union(order != codes.IDLE), span, 0)
         wait = lists.on_board(state, jnp.asarray(pause)) if jnp.ndim(pause) else jnp.asarray(pause)
-        return _spoiled(issue.submit(self.table, state, order, place, span, key, wait), broken)
+        return spoiled(issue.submit(self.table, state, order, place, span, key, wait), broken)
 
     @jit
     def cycle(self, state: State, key: Keys, cycles: Int[ArrayLike, "*#batch"] = 1) -> State:
@@ -189,7 +197,7 @@ class MicroRTS:
         place += codes.by_owner(state.piece, (np.uint16(0), after_player_0))
         span = jnp.where(status(state).running, span_a + span_b, 0)
         state = issue.submit(self.table, state, jnp.minimum(a, b), place, span, key)
-        state = _spoiled(state, broken_a | broken_b)
+        state = spoiled(state, broken_a | broken_b)
         return jump(self.table, state, key, status(state).running, state.limit)
 
     @_checks_player
@@ -199,10 +207,12 @@ class MicroRTS:
     ) -> State:
         if isinstance(first, Weights) and isinstance(second, Weights):
             unusable = first.unusable(state) | second.unusable(state)
-            state = _spoiled(state, unusable & status(state).running)
+            state = spoiled(state, unusable & status(state).running)
             running = status(state).running
             tastes = tastes_of(state, first, second, seat)
-            order = choose(self.table, state, idle(state) & running, tastes, key, blind=True)
+            order = choose(
+                self.table, state, idle(state) & running, tastes, key, blind=True
+            ).standing
             state = issue.start_by_age(self.table, state, order, running)
             state = issue.cancel_clashes(self.table, state, order != codes.IDLE, key)
             return jump(self.table, state, key, running, state.limit)
@@ -212,28 +222,18 @@ class MicroRTS:
 
     @jit
     def playout(self, state: State, policy: Policy, key: Keys, cycles: ArrayLike = 100) -> State:
-        until = _later(state, cycles)
+        return playouts.playout(self, state, policy, key, _later(state, cycles))
 
-        def going(state: State) -> _Playing:
-            return _Playing(state, status(state).running & (state.time < until))
-
-        if isinstance(policy, Weights):
-            state = _spoiled(state, policy.unusable(state) & going(state).running)
-            tastes = tastes_of(state, policy, policy)
-
-        def next_event(p: _Playing) -> _Playing:
-            state, running = p
-            if isinstance(policy, Weights):
-                order = choose(self.table, state, idle(state) & running, tastes, key, blind=False)
-                state = issue.start_by_age(self.table, state, order, running)
-            else:
-                for player in (0, 1):
-                    orders = policy.act(self, state, player, key)
-                    state = self.issue(state, player, orders, key)
-                state, running = select(running, state, p.state), running & ~state.fault
-            return going(jump(self.table, state, key, running, until))
-
-        return lax.while_loop(_any_running, next_event, going(state)).state
+    @jit
+    def playout_gradient(
+        self,
+        state: State,
+        policy: DrawingPolicy,
+        key: Keys,
+        cycles: ArrayLike,
+        factor: Float32[Array, "*batch"],
+    ) -> Any:
+        return playouts.gradient(self, state, policy, key, _later(state, cycles), factor)
 
     @_checks_player
     @jit
@@ -257,10 +257,6 @@ class MicroRTS:
 
 def _any_running(p: _Playing) -> Bool[Array, ""]:
     return p.running.any()
-
-
-def _spoiled(state: State, where: Bool[Array, "*batch"]) -> State:
-    return state._replace(fault=state.fault | where)
 
 
 def _later(state: State, cycles: ArrayLike) -> Int32[Array, "*batch"]:

@@ -33,15 +33,20 @@ class Weights(DrawingPolicy):
     """For NONE, MOVE, HARVEST, RETURN, PRODUCE and ATTACK."""
     redraw: bool = dataclasses.field(default=False, metadata={"static": True})
     """Whether a draw that clashes is drawn again, rather than turned into NONE."""
+    logarithmic: bool = dataclasses.field(default=False, metadata={"static": True})
+    """Whether `values` are the weights' logarithms."""
+
+    @property
+    def linear(self) -> Float32[Array, "6 *#batch"]:
+        """The weights themselves."""
+        return jax.nn.softmax(self.values, axis=0) if self.logarithmic else self.values
 
     def act(self, game: Any, state: State, player: Player, key: Keys) -> Orders:
         check_player(player)
         return _act(self, game, state, player, key)
 
     def logits(self, game: Game, state: State, player: Player) -> Float32[Array, "1 A *batch"]:
-        values = self.spread(state)
-        positive = values > 0
-        logs = jnp.where(positive, jnp.log(jnp.where(positive, values, 1)), -jnp.inf)
+        logs = jnp.where(self.spread(state) > 0, self.logs(state), -jnp.inf)
         return jnp.where(self.unusable(state), jnp.nan, logs)[None, codes.VERBS]
 
     def population(self) -> int | None:
@@ -59,8 +64,13 @@ class Weights(DrawingPolicy):
                 f"weights of shape {self.values.shape} do not fit games of batch shape {batch}: "
                 f"expected (6,) or {(6, *batch)}"
             )
-        values = self.values if own else self.values.reshape(-1, *[1] * len(batch))
+        values = self.linear if own else self.linear.reshape(-1, *[1] * len(batch))
         return jnp.broadcast_to(values.astype(jnp.float32), (len(Verb), *batch))
+
+    def logs(self, state: State) -> PerVerb:
+        """Their logarithms, with 0 and no gradient for a weight of 0."""
+        values = self.spread(state)
+        return jnp.log(jnp.where(values > 0, values, 1))
 
     def unusable(self, state: State) -> Bool[Array, "*batch"]:
         """Where traced weights, which `weights` cannot check, are negative or not finite."""
@@ -94,6 +104,14 @@ def weights(*values: Float[ArrayLike, "..."] | Sequence[Any]) -> Weights:
     return Weights(array.astype(np.float32))  # type: ignore[arg-type]
 
 
+def softmax(logarithms: Float[ArrayLike, " 6"] = np.zeros(len(Verb))) -> Weights:  # noqa: B008
+    """Six weights given by their logarithms, the form to train."""
+    policy = Weights(jnp.asarray(logarithms, jnp.float32), logarithmic=True)
+    if policy.values.shape != (len(Verb),):
+        raise InputError(f"there are six logarithms, but these have shape {policy.values.shape}")
+    return policy
+
+
 def biased() -> Weights:
     """RandomBiased: attacks, harvests and returns weigh 5, and every other order 1."""
     return weights(1, 1, 5, 5, 1, 5)
@@ -121,5 +139,5 @@ def tastes_of(state: State, first: Weights, second: Weights, seat: Player = 0) -
 @backend.jit
 def _act(policy: Weights, game: Any, state: State, player: Player, key: Keys) -> Orders:
     tastes = tastes_of(state, policy, policy)
-    chosen = choose(game.table, state, acting(state, player), tastes, key, blind=False)
+    chosen = choose(game.table, state, acting(state, player), tastes, key, blind=False).standing
     return Orders(jnp.where(policy.unusable(state), BROKEN, to_orders(chosen).order))

@@ -91,6 +91,11 @@ def status(state: State) -> Status:
     return Status(ending, jnp.where(ending == int(Ending.ELIMINATION), survivor, -1))
 
 
+def spoiled(state: State, where: Bool[Array, "*batch"]) -> State:
+    """The games, with a fault in those marked."""
+    return state._replace(fault=state.fault | where)
+
+
 def player_totals(piece: Array, values: Array, bound: int) -> Int32[Array, "2 *batch"]:
     """Each player's sum of `values`, which lie between 0 and `bound`, over its units."""
     bits = np.array([codes.PLAYER_0, codes.PLAYER_1], np.uint8)

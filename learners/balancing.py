@@ -1,0 +1,134 @@
+"""Simulation balancing (Silver and Tesauro, 2009): fitting playouts' mean results to true values.
+
+Axes: `S` positions.
+"""
+
+import dataclasses
+import functools
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float32, Int32, Key
+
+from jaxrts import backend
+from jaxrts.errors import InputError
+from jaxrts.game import Game, take
+from jaxrts.learners.playout_value import playout_value
+from jaxrts.policy import DrawingPolicy
+
+if TYPE_CHECKING:
+    import optax
+
+__all__ = ["PAPER", "Balancing", "Estimator", "Examples", "init", "squared_errors", "update"]
+
+
+class Examples(NamedTuple):
+    """Positions, and what each is truly worth to `player`."""
+
+    state: Any
+    player: Int32[Array, " S"]
+    value: Float32[Array, " S"]
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Estimator:
+    """A step draws `states` positions, and plays two sets of `playouts` from each.
+
+    If `symmetric`, each set's residual multiplies the other's gradient. Otherwise one set gives
+    only the residual and the other only the gradient. The rest are `playout_value`'s.
+    """
+
+    states: int = 32
+    playouts: int = 32
+    baseline: bool = True
+    symmetric: bool = True
+    cycles: int = 100
+    discount: float = 0.99
+
+    def __post_init__(self) -> None:
+        for name in ("states", "playouts", "cycles"):
+            if not isinstance(count := getattr(self, name), int) or not 1 <= count <= 2**20:
+                raise InputError(f"{name} is {count!r}: the range is 1 to {2**20:,}")
+        if not 0 <= self.discount <= 1:
+            raise InputError(f"discount is {self.discount}: the range is 0 to 1")
+
+    @property
+    def cost(self) -> int:
+        """The playouts of one step."""
+        return 2 * self.states * self.playouts
+
+
+PAPER = Estimator(states=1, playouts=1000, baseline=False, symmetric=False)
+"""With `optax.sgd(α)`, a step is θ += α (V* − V) g."""
+
+
+class Balancing(NamedTuple):
+    policy: DrawingPolicy
+    optimizer: "optax.OptState"
+    steps: Int32[Array, ""]
+
+
+def squared_errors(
+    game: Game,
+    policy: DrawingPolicy,
+    examples: Examples,
+    key: Key[Array, ""],
+    estimator: Estimator = Estimator(),
+) -> Float32[Array, " S"]:
+    """(V* − V)² for each position, as the product of two independent residuals.
+
+    So neither it nor its gradient is biased by the playouts' variance, and it can be negative.
+    """
+    state, player, value = examples
+
+    def residual(keys: Key[Array, " S"]) -> Float32[Array, " S"]:
+        options = {name: getattr(estimator, name) for name in ("cycles", "discount", "baseline")}
+        return value - playout_value(
+            game, policy, state, player, keys, estimator.playouts, **options
+        )
+
+    keys = jax.random.split(key, (2, len(value)))
+    if estimator.symmetric:
+        return lax.map(residual, keys).prod(axis=0)
+    product = lax.stop_gradient(residual(keys[0])) * residual(keys[1])
+    return 2 * product - lax.stop_gradient(product)
+
+
+def init(policy: DrawingPolicy, optimizer: "optax.GradientTransformation") -> Balancing:
+    """Every array in `policy` is trained."""
+    leaves = jax.tree.leaves(policy)
+    if not isinstance(policy, DrawingPolicy) or not leaves:
+        raise InputError("simulation balancing trains a DrawingPolicy that has parameters")
+    if not all(jnp.issubdtype(jnp.result_type(leaf), jnp.floating) for leaf in leaves):
+        raise InputError("the policy's parameters must all be floating-point")
+    policy = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.float32), policy)
+    return Balancing(policy, optimizer.init(policy), jnp.int32(0))
+
+
+@functools.partial(backend.jit, static_argnames="optimizer")
+def update(
+    game: Game,
+    state: Balancing,
+    examples: Examples,
+    key: Key[Array, ""],
+    optimizer: "optax.GradientTransformation",
+    estimator: Estimator = Estimator(),
+) -> tuple[Balancing, Float32[Array, ""]]:
+    """One step down half the mean squared error, and an estimate of that error before the step.
+
+    Pass the same key throughout: a step's noise comes from the key and the step's number.
+    """
+    import optax  # Slow to import, and most commands have no use for it.
+
+    choosing, playing = jax.random.split(jax.random.fold_in(key, state.steps))
+    chosen = jax.random.randint(choosing, (estimator.states,), 0, len(examples.value), jnp.int32)
+
+    def loss(policy: DrawingPolicy) -> Float32[Array, ""]:
+        return squared_errors(game, policy, take(examples, chosen), playing, estimator).mean() / 2
+
+    half, gradient = jax.value_and_grad(loss)(state.policy)
+    change, carried = optimizer.update(gradient, state.optimizer, state.policy)
+    return Balancing(optax.apply_updates(state.policy, change), carried, state.steps + 1), 2 * half

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from jaxrts.backend import use_compile_cache
-from jaxrts.cli import balance, bench, exploit, match, optimize, sweep, tournament, verify
+from jaxrts.cli import balance, bench, exploit, match, optimize, study, sweep, tournament, verify
 from jaxrts.errors import InputError
 
 BAD_INPUT = 2
@@ -27,6 +27,7 @@ app.command("optimize")(optimize.command)
 app.command("tournament")(tournament.command)
 app.command("balance")(balance.command)
 app.command("exploit")(exploit.command)
+app.command("study")(study.command)
 app.command("verify")(verify.command)
 app.add_typer(bench.app, name="bench")
 

@@ -187,7 +187,7 @@ class _Job:
             def trained(numbered: tuple[int, str]) -> Trained:
                 number, name = numbered
                 method, start = train[name], begun[name]
-                end = self._train(f"method-{number}", method, start, report)
+                end = self._train(number, method, start, report)
                 before, after = (self._errors(s.policy, method.estimator) for s in (start, end))
                 games = np.add.reduceat(after - before, range(0, len(after), PER_GAME)) / PER_GAME
                 _, low, high = mean_interval(games)
@@ -200,12 +200,12 @@ class _Job:
             return dict(zip(train, results, strict=True))
 
     def _train(
-        self, name: str, method: Method, state: Balancing, report: Callable[[int], object]
+        self, number: int, method: Method, state: Balancing, report: Callable[[int], object]
     ) -> Balancing:
-        optimizer, estimator, _ = method
+        name, (optimizer, estimator, _) = f"method-{number}", method
         state = (self.run and self.run.load(name, state)) or state
         steps, saved = self.playouts // estimator.cost, time.monotonic()
-        examples, key = jax.device_put(self.data.training), jax.random.key(np.uint32(self.seed))
+        examples, key = jax.device_put(self.data.training), self._key(number)
         report(int(state.steps) * estimator.cost)
         for step in range(int(state.steps), steps):
             if self.stop.is_set():
@@ -225,8 +225,11 @@ class _Job:
         test = Estimator(
             1, self.test_playouts // 2, False, True, estimator.cycles, estimator.discount
         )
-        key = jax.random.fold_in(jax.random.key(np.uint32(self.seed)), np.uint32(MAX_SEED))
-        return np.asarray(_squared_errors(self.game, policy, self.data.held_out, key, test), float)
+        errors = _squared_errors(self.game, policy, self.data.held_out, self._key(MAX_SEED), test)
+        return np.asarray(errors, float)
+
+    def _key(self, number: int) -> Any:
+        return jax.random.fold_in(jax.random.key(np.uint32(self.seed)), np.uint32(number))
 
 
 _squared_errors = backend.jit(balancing.squared_errors)

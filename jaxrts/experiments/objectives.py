@@ -93,23 +93,28 @@ def as_objective(objective: Objective | str, iterations: int | None = None) -> O
     if not isinstance(objective, Objective) and objective not in OBJECTIVES:
         known = ", ".join(OBJECTIVES)
         raise InputError(f"the objective is {files.quoted(objective)}, not one of {known}")
+    if iterations is not None and (isinstance(objective, Objective) or objective == "gameplay"):
+        raise InputError("iterations apply only to the built-in objectives that search")
+    return objective if isinstance(objective, Objective) else built_in(objective, mcts(iterations))
+
+
+def built_in(name: str, search: MCTS) -> Objective:
+    """One of `OBJECTIVES`. Those that search replace parts of `search`."""
     verbs = dict.fromkeys(VERBS, WEIGHT_VALUES)
-    if isinstance(objective, Objective) or objective == "gameplay":
-        if iterations is not None:
-            raise InputError("iterations apply only to the built-in objectives that search")
-        return Objective(objective, verbs, weights) if isinstance(objective, str) else objective
-    if objective in ROLES:
-        return Objective(objective, verbs, in_role(objective, mcts(iterations)))
+    if name == "gameplay":
+        return Objective(name, verbs, weights)
+    if name in ROLES:
+        return Objective(name, verbs, in_role(name, search))
 
     def both(values: Values) -> Policy:
-        tree, playout, epsilons, evaluation = np.split(values, [6, 12, 15])
+        tree, playout, epsilons, evaluation = np.split(values.astype(np.float32), [6, 12, 15])
         settings: dict[str, Any] = dict(zip(_SETTINGS, epsilons, strict=False))
         if len(evaluation):
             settings["evaluation"] = evaluation
-        return mcts(iterations, playout=weights(playout), tree=weights(tree), **settings)
+        return dataclasses.replace(search, playout=weights(playout), tree=weights(tree), **settings)
 
     variables = {f"{role}_{verb}": WEIGHT_VALUES for role in ("tree", "playout") for verb in VERBS}
-    return Objective(objective, variables | _SETTINGS if objective == "search" else variables, both)
+    return Objective(name, variables | _SETTINGS if name == "search" else variables, both)
 
 
 def in_role(role: str, search: Policy | None = None) -> Callable[[Values], Policy]:

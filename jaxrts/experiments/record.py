@@ -1,11 +1,15 @@
 """What one agent made of some games."""
 
 import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 from jaxrts.stats import score_interval
 
 __all__ = ["Record"]
+
+COLUMNS = ("games", "wins", "draws", "losses", "score", "score_low", "score_high", "mean_cycles")
+"""A record in a table."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +43,16 @@ class Record:
     def mean_cycles(self) -> float | None:
         return self.cycles / self.games if self.games else None
 
+    @property
+    def opposite(self) -> "Record":
+        """The same games, from the other agent's side."""
+        return Record(self.losses, self.draws, self.wins, self.timeouts, self.cycles)
+
+    def cells(self) -> list[Any]:
+        """The values under `COLUMNS`."""
+        counts = self.games, self.wins, self.draws, self.losses
+        return [*counts, self.score, *self.interval, self.mean_cycles]
+
     def to_json(self) -> dict[str, Any]:
         return {
             "games": self.games,
@@ -50,3 +64,8 @@ class Record:
             "mean_cycles": self.mean_cycles,
             "endings": {"elimination": self.games - self.timeouts, "limit": self.timeouts},
         }
+
+
+def total(records: Iterable[Record]) -> Record:
+    rows = [(r.wins, r.draws, r.losses, r.timeouts, r.cycles) for r in records]
+    return Record(*map(sum, zip(*rows, strict=True)))

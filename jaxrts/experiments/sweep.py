@@ -25,6 +25,7 @@ from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.objectives import in_role, plain
 from jaxrts.experiments.pairings import fields_of
 from jaxrts.experiments.progress import progress_bar
+from jaxrts.experiments.record import COLUMNS
 from jaxrts.experiments.store import Run, Within, open_run
 from jaxrts.experiments.sweep_summary import Part, Ranked, overview
 from jaxrts.experiments.vector_csv import VERBS
@@ -38,8 +39,6 @@ __all__ = ["SweepResult", "sweep"]
 
 GAMES = 10
 MAX_OPPONENTS = 64
-
-_COLUMNS = ("games", "wins", "draws", "losses", "score", "score_low", "score_high", "mean_cycles")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -152,7 +151,7 @@ def _parts(run: Run) -> Iterator[Part]:
 
 def _report(run: Run, arena: Arena, settings: dict[str, Any]) -> SweepResult:
     opponents = distinct(settings["against"])
-    header = ["vector", *VERBS, "opponent", "map", *_COLUMNS]
+    header = ["vector", *VERBS, "opponent", "map", *COLUMNS]
     paths = {"table": run.write_csv("results.csv", header, _rows(run, opponents, arena.names))}
     seen = overview(lambda: _parts(run))
     title = (

@@ -14,7 +14,7 @@ from jaxrts.experiments import tournament_plot
 from jaxrts.experiments.agents import Agent, as_policy, label
 from jaxrts.experiments.arena import Arena, distinct
 from jaxrts.experiments.pairings import Pairings, record
-from jaxrts.experiments.record import Record
+from jaxrts.experiments.record import COLUMNS, Record
 from jaxrts.experiments.store import Run
 from jaxrts.stats import ratings
 
@@ -22,7 +22,6 @@ __all__ = ["TournamentResult", "tournament"]
 
 MAX_AGENTS = 64
 
-_COLUMNS = ("games", "wins", "draws", "losses", "score", "score_low", "score_high", "mean_cycles")
 _OTHER_SIDE = [2, 1, 0, 3, 4]
 """A record's fields with wins and losses exchanged."""
 
@@ -109,25 +108,21 @@ def _report(run: Run, result: TournamentResult, cross: Int64[np.ndarray, "A A ma
 
     def by_map() -> Iterator[list[Any]]:
         for (i, j), (m, name) in itertools.product(pairs, enumerate(result.maps)):
-            yield [names[i], names[j], name, *_cells(record(cross[i, j, m]))]
+            yield [names[i], names[j], name, *record(cross[i, j, m]).cells()]
 
     run.write_json("result.json", result.to_json())
     run.write_csv(
         "cross_table.csv",
-        ["agent", "opponent", *_COLUMNS],
-        ([names[i], names[j], *_cells(result.table[i][j])] for i, j in pairs),
+        ["agent", "opponent", *COLUMNS],
+        ([names[i], names[j], *result.table[i][j].cells()] for i, j in pairs),
     )
-    run.write_csv("by_map.csv", ["agent", "opponent", "map", *_COLUMNS], by_map())
+    run.write_csv("by_map.csv", ["agent", "opponent", "map", *COLUMNS], by_map())
     run.write_csv(
         "ratings.csv",
-        ["agent", "rating", "rating_low", "rating_high", *_COLUMNS],
+        ["agent", "rating", "rating_low", "rating_high", *COLUMNS],
         (
-            [names[i], result.ratings[i], *result.rating_intervals[i], *_cells(result.totals[i])]
+            [names[i], result.ratings[i], *result.rating_intervals[i], *result.totals[i].cells()]
             for i in result.ranking
         ),
     )
     run.write_bytes("tournament.png", tournament_plot.png(result))
-
-
-def _cells(own: Record) -> list[Any]:
-    return [own.games, own.wins, own.draws, own.losses, own.score, *own.interval, own.mean_cycles]

@@ -29,7 +29,7 @@ __all__ = ["TrainingSet", "training_set"]
 STATES = 1000
 ITERATIONS = 3000
 PER_GAME = 5
-MAX_STATES = 100_000
+MIN_STATES, MAX_STATES = 40, 100_000
 
 _ONE_GAME_IN = 4
 """Is held out."""
@@ -74,7 +74,7 @@ def training_set(
 
 
 def check_states(states: int) -> int:
-    return check_range("states", states, 2 * _ONE_GAME_IN * PER_GAME, MAX_STATES)
+    return check_range("states", states, MIN_STATES, MAX_STATES)
 
 
 def _build(

@@ -1,0 +1,94 @@
+"""The paper's claims, and the rules that judge them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxrts.experiments.record import Record, total
+from jaxrts.experiments.study import paper
+from jaxrts.experiments.study.stages import Evidence
+
+REPRODUCED, CONTRADICTED, UNDECIDED = "reproduced", "contradicted", "undecided"
+FEWEST_RUNS = 3
+"""With fewer independent runs, nothing that was optimised is decided."""
+EXPLOITED = 0.6
+"""The paper names no figure, so this is our line for the score of a best reply."""
+
+_GAMEPLAY, _PLAYOUT = "optimised for gameplay", "optimised as playout policy"
+_CONTESTS = (
+    ("vectors-playing", "RandomBiased", "playout vector"),
+    ("vectors-guiding", "playout vector", "RandomBiased"),
+    ("vectors-playing", "gameplay vector", "RandomBiased"),
+    ("vectors-guiding", "gameplay vector", "RandomBiased"),
+    ("vectors-guiding", "playout vector", "gameplay vector"),
+    ("vectors-playing", "RandomBiased", "balanced vector"),
+    ("vectors-guiding", "balanced vector", "RandomBiased"),
+    ("round-robin-playing", _GAMEPLAY, _PLAYOUT),
+    ("round-robin-guiding", _PLAYOUT, _GAMEPLAY),
+    ("round-robin-guiding", "simulation balancing", "RandomBiased"),
+    ("round-robin-guiding", _PLAYOUT, "simulation balancing"),
+    ("head-to-head", "joint", "gameplay + playout"),
+    ("head-to-head", "joint", "tree + playout"),
+    ("head-to-head", "tree + playout", "gameplay + playout"),
+)
+"""Where the paper has the first beat the second."""
+_SETTINGS = {"playing": "As a player", "guiding": "As a playout policy", "head": "As a search"}
+
+
+class Claim(NamedTuple):
+    claim: str
+    verdict: str
+    evidence: str
+
+
+def claims(evidence: Evidence, demonstration: bool) -> list[Claim]:
+    found = [*_contests(evidence), *_pulls(evidence), _exploitation(evidence.reply)]
+    return [claim._replace(verdict=UNDECIDED) for claim in found] if demonstration else found
+
+
+def side(records: Sequence[Record], line: float = 0.5) -> str:
+    """Whether every record's interval is above the line, or every one below it."""
+    low, high = np.transpose([record.interval for record in records])
+    return REPRODUCED if (low > line).all() else CONTRADICTED if (high < line).all() else UNDECIDED
+
+
+def scored(record: Record) -> str:
+    low, high = record.interval
+    counts = f"{record.wins}/{record.draws}/{record.losses}"
+    return f"{record.score:.2f} ({low:.2f} to {high:.2f}), {counts}"
+
+
+def _contests(evidence: Evidence) -> Iterator[Claim]:
+    for stage, winner, loser in _CONTESTS:
+        contest = evidence.contests[stage]
+        records = contest.get((winner, loser)) or [r.opposite for r in contest[loser, winner]]
+        text, verdict = scored(total(records)), side(records)
+        if not stage.startswith("vectors"):
+            text += "; by run " + ", ".join(f"{record.score:.2f}" for record in records)
+            verdict = verdict if len(records) >= FEWEST_RUNS else UNDECIDED
+        yield Claim(f"{_SETTINGS[stage.split('-')[-1]]}, “{winner}” beats “{loser}”", verdict, text)
+
+
+def _pulls(evidence: Evidence) -> Iterator[Claim]:
+    for objective, named in paper.MOST_PULLED.items():
+        result = evidence.optimised[objective]
+        for verb, value in named.items():
+            shares = result.marginals[:, result.settings["variables"].index(verb)]
+            modes, verdict = shares.argmax(axis=1).tolist(), UNDECIDED
+            if len(modes) >= FEWEST_RUNS and len(set(modes)) == 1:
+                verdict = REPRODUCED if modes[0] == value else CONTRADICTED
+            yield Claim(
+                f"The {objective} objective most often pulls {verb.upper()} {value}",
+                verdict,
+                f"by run {', '.join(map(str, modes))}; "
+                f"{value} has {shares[:, value].mean():.0%} of the pulls",
+            )
+
+
+def _exploitation(reply: Record) -> Claim:
+    return Claim(
+        f"The gameplay answer is hard to exploit: no vector scores {EXPLOITED} against it",
+        side([reply.opposite], 1 - EXPLOITED),
+        f"the best reply scores {scored(reply)}",
+    )

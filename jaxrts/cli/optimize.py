@@ -33,7 +33,7 @@ def command(
         typer.Option(
             metavar="K",
             help="Rounds in flight; 1 is the paper's algorithm. "
-            "By default a fiftieth of the rounds, at most 200.",
+            "By default a fiftieth of the rounds, at most 50.",
         ),
     ] = None,
     runs: Annotated[int, typer.Option(metavar="R", help="Independent runs, played together.")] = 1,

@@ -78,11 +78,18 @@ class Arena:
             "max_cycles": self.max_cycles,
         }
 
-    def one_size(self) -> "Arena":
-        """The same maps, walled out to one size so that their games share batches."""
+    def one_size(self, most: float = np.inf) -> "Arena":
+        """The same maps, walled out to one size so that their games share batches.
+
+        They stay as they are if some map's area would grow by a factor above `most`.
+        """
         width, height = (
             max(sizes) for sizes in zip(*((m.width, m.height) for m in self.maps), strict=True)
         )
+        if len(self._groups) == 1 or any(
+            width * height > most * m.width * m.height for m in self.maps
+        ):
+            return self
 
         def widened(m: Map) -> Map:
             outside = {

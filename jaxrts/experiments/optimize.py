@@ -40,7 +40,9 @@ MAX_HISTORY = 2**23
 """Runs x rounds x variables, of which each takes about 20 bytes."""
 
 _BATCHES = 50
-_MOST_PARALLEL = 200
+_MOST_PARALLEL = 50
+_MOST_PADDING = 1.25
+"""Maps this close in area share batches, if the policies cannot tell."""
 _SECONDS_BETWEEN_CHECKPOINTS = 2
 
 
@@ -97,9 +99,10 @@ def optimize(
 
     `objective` is your own, or `gameplay`, `tree`, `playout`, `joint` or `search`; the last four
     search for `iterations`. The arena defaults to the study's maps. `parallel` rounds are in flight
-    at once: 1 is the paper's algorithm, and the default a fiftieth of the rounds, at most 200.
+    at once: 1 is the paper's algorithm, and the default a fiftieth of the rounds, at most 50.
     `runs` are independent, and none depends on how many there are. `out` is a run folder.
     """
+    built_in = isinstance(objective, str)
     objective, arena = as_objective(objective, iterations), arena or Arena(STUDY_MAPS)
     runs = check_range("runs", runs, 1, MAX_RUNS)
     most = min(MAX_HISTORY // (runs * len(objective.sizes)), naive_sampling.MAX_PULLS)
@@ -114,7 +117,8 @@ def optimize(
     naive_sampling.check_epsilons(epsilons)
     example = _policy(objective, np.zeros(len(objective.sizes), int))
     _policy(objective, np.zeros((2, len(objective.sizes)), int))
-    job = _Job(objective, arena, rounds, games, min(parallel, rounds), runs, epsilons, seed)
+    ground = arena.one_size(_MOST_PADDING) if built_in else arena
+    job = _Job(objective, ground, rounds, games, min(parallel, rounds), runs, epsilons, seed)
     config = {**job.settings(), **arena.config(), "first_agent": text_of(example)}
     with contextlib.nullcontext() if out is None else open_run(out, "optimize", config) as run:
         states = job.finish(run, progress)

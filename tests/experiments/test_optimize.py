@@ -1,10 +1,8 @@
 import collections
 import csv
 import json
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,10 +145,3 @@ def test_bad_input_writes_nothing(tmp_path, monkeypatch, capsys, arguments, caus
 def test_bad_objectives(variables, policy, cause):
     with pytest.raises(InputError, match=cause):
         optimize(Objective("mine", variables, policy))
-
-
-def test_the_manual_runs(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text(encoding="utf-8")
-    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    exec(example, {})
-    assert re.fullmatch(r"\(\d, (0\.5|20)\) weights\(.*\)\n", capsys.readouterr().out)

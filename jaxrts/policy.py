@@ -140,9 +140,16 @@ def probabilities(
 
 def draw(chances: Float32[Array, "U A *batch"], seed: noise.Bits) -> Int32[Array, "U *batch"]:
     """An order for each unit that has any, or `BROKEN` where the chances are NaN."""
-    units, orders = (lax.broadcasted_iota(jnp.int32, chances.shape, axis) for axis in (0, 1))
-    delay = -jnp.log1p(-noise.unit_interval(noise.bits(seed, units * chances.shape[1] + orders)))
-    # The first of independent exponential clocks to ring is a draw in proportion to their rates.
-    order = jnp.argmax(chances / (delay + 1e-12), axis=1).astype(jnp.int32)
-    total = chances.sum(axis=1)
-    return jnp.where(jnp.isnan(total), BROKEN, jnp.where(total > 0, order, NO_ORDER))
+    shape = chances.shape[:1] + chances.shape[2:]
+    point = noise.unit_interval(noise.bits(seed, lax.broadcasted_iota(jnp.int32, shape, 0)))
+    chances, point = lax.optimization_barrier((chances, point))
+
+    def consider(order: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        """The draw is the last possible order that begins at or before the point."""
+        begins, drawn = carry
+        chance = lax.dynamic_index_in_dim(chances, order, axis=1, keepdims=False)
+        return begins + chance, jnp.where((chance > 0) & (begins <= point), order, drawn)
+
+    nothing = jnp.zeros(shape, jnp.float32), jnp.full(shape, NO_ORDER, jnp.int32)
+    total, drawn = lax.fori_loop(jnp.int32(0), jnp.int32(chances.shape[1]), consider, nothing)
+    return jnp.where(jnp.isnan(total), BROKEN, drawn)

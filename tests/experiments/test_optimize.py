@@ -23,6 +23,9 @@ class Judged(Arena):
         super().__init__(maps)
         self.games = []
 
+    def one_size(self, most):
+        return self
+
     def play(self, first, second, seed, numbers, map_index, seat, progress, journal):
         self.games += zip(numbers, map_index, seat, strict=True)
         lead = first.values[-1] - second.values[-1]

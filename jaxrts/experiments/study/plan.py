@@ -133,7 +133,7 @@ def load_plan(path: files.PathLike, base: Plan = PRESETS["cpu"]) -> Plan:
             raise InputError("a setting is given twice")
         if (version := given.pop(_FORMAT_KEY, FORMAT)) != FORMAT:
             raise InputError(
-                f"format {files.quoted(version)} is not {FORMAT}; upgrade microrts-jax"
+                f"format {files.quoted(version)} is unknown: this release reads {FORMAT}"
             )
         known = [field.name for field in dataclasses.fields(Plan)]
         if unknown := [key for key in given if key not in known]:

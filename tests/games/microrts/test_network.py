@@ -43,7 +43,10 @@ def test_it_serves_as_tree_and_playout_policy():
     """It prefers to go down, so a search of one iteration does; and its playouts never shoot."""
     output = np.zeros_like(NEW.output)
     output[2, -1], output[36:64, -1] = 30, -30
-    down, board = dataclasses.replace(NEW, output=output), parse_map("banks 0 0\n. R0 .\n. . .\nW1 # .")
+    down, board = (
+        dataclasses.replace(NEW, output=output),
+        parse_map("banks 0 0\n. R0 .\n. . .\nW1 # ."),
+    )
     result = mcts(1, playout=down, tree=down).search(GAME, GAME.start(board), 0, jax.random.key(0))
     assert result.orders.order[1] == 2
     assert result.value == pytest.approx((2 * 80 / 120 - 1) * 0.99**10, rel=1e-4)

@@ -45,6 +45,8 @@ def main() -> None:
             axes.plot(args.iterations, score, marker="o", label=f"against {name}")
             axes.fill_between(args.iterations, low, high, alpha=0.2)
         axes.set(xscale="log", xlabel="iterations", ylabel="score", title=arena.names[0])
+        axes.set_xticks(args.iterations, map(str, args.iterations))
+        axes.minorticks_off()
         axes.legend(frameon=False)
         (args.out / "strength.png").write_bytes(figures.png(figure))
 

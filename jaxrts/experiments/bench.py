@@ -32,7 +32,7 @@ _CALL_SECONDS = 0.02
 """Long enough for Python's share of a call not to count."""
 _ROUND_SECONDS = 1.0
 _BATCHES_OF_POSITIONS = 4
-_MOST_NODES = 2**20
+_MOST_NODES = 2**21
 """In one worker's batch of searches."""
 
 

@@ -18,13 +18,17 @@ SMALL, LARGE = 100, 10_000
 
 
 def microseconds(agent: MCTS, arena: Arena, state: State, repeats: int) -> float:
-    """Of one core, for one iteration of one tree: the least over the repeats."""
-    keys, times = game_keys(0, range(len(state.time))), []
+    """Of one core, for one iteration of one tree, from the first report of progress on."""
+    keys, reports = game_keys(0, range(len(state.time))), []
+
+    def note(iterations: int) -> None:
+        reports.append((time.perf_counter(), iterations))
+
     for _ in range(repeats):
-        began = time.perf_counter()
-        result = agent.search(arena.game, state, 0, keys, children=False)
-        times.append((time.perf_counter() - began) / result.iterations.sum())
-    return min(times) * 1e6 * backend.workers()
+        agent.search(arena.game, state, 0, keys, children=False, progress=note)
+    end, first = time.perf_counter(), backend.workers()  # Each worker compiles before it reports.
+    done = sum(iterations for _, iterations in reports[first:])
+    return (end - reports[first - 1][0]) / done * 1e6 * backend.workers()
 
 
 def main() -> None:
@@ -35,9 +39,9 @@ def main() -> None:
     for name in STUDY_MAPS:
         arena = Arena(name)
         state = sample_positions(arena, len(opening(arena).time) * backend.workers(), 500, seed=0)
-        small = microseconds(mcts(SMALL), arena, state, 6)
-        tree = microseconds(mcts(SMALL, playout_cycles=0), arena, state, 6) / small
-        large = microseconds(mcts(LARGE), arena, state, 2)
+        small = microseconds(mcts(SMALL), arena, state, 16)
+        tree = microseconds(mcts(SMALL, playout_cycles=0), arena, state, 16) / small
+        large = microseconds(mcts(LARGE), arena, state, 1)
         print(
             f"| {name} | {small:.1f} | {1 - tree:.0%} | {tree:.0%} | {large:.1f} "
             f"| {large / small:.2f}× |",

@@ -59,10 +59,12 @@ def batch_sizes(trees: int, widest: int, each: int, memory: int) -> tuple[list[i
     """
     check_fits("one tree", each, memory)
     workers = min(backend.workers(), memory // each)
-    widest = min(widest, 1 << (memory // each // workers).bit_length() - 1)
+    full, widest = widest, min(widest, 1 << (memory // each // workers).bit_length() - 1)
+    if backend.singly(widest * workers, full):
+        widest = 1
     sizes = [widest] * (trees // (widest * workers) * workers)
     rest = trees - sum(sizes)
-    if backend.singly(rest, widest):
+    if backend.singly(rest, full):
         size = 1
     elif each > _SMALL_TREE and not backend.on_cpu():
         size = 1 << max(rest - 1, 0).bit_length()

@@ -31,4 +31,6 @@ def test_links_lead_to_files_and_headings(page):
         assert (page.parent / target).is_file(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                heading.lower().replace("'", "").replace(" ", "-") for heading in headings
+            ]

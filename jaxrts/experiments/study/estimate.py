@@ -10,7 +10,7 @@ from jaxrts.experiments.study import paper
 from jaxrts.experiments.study.plan import Plan
 from jaxrts.experiments.study.stages import SEARCH_OBJECTIVES, VECTOR_MATCHES
 
-# Fitted to runs on the study's maps, whose games take about 1,800 cycles.
+# Rough costs, in playouts, on the study's maps, whose games take about 1,800 cycles.
 _USUAL_CYCLES = 1800
 _PLAIN_GAME = 35
 _DECISIONS = 450

@@ -19,6 +19,7 @@ Keys = Key[Array, "*batch"]
 Bits = UInt32[Array, "*shape"]
 
 _GOLDEN = np.uint32(0x9E3779B9)
+_SALT = np.uint32(0x6A09E667)
 
 
 class Purpose(enum.IntEnum):
@@ -68,7 +69,8 @@ def derive(key: Keys, counter: ArrayLike) -> Keys:
     """A cheap `jax.random.fold_in` for each game."""
     words = jax.random.key_data(key)
     first = bits(words[..., 0], counter) ^ words[..., -1]
-    second = mix(first) + words[..., 0]
+    # The salt keeps this word unrelated to `bits(first, time)`, which `seed` combines it with.
+    second = mix(mix(first) ^ _SALT) + words[..., 0]
     return keys_from(jnp.stack([first, second], -1))
 
 

@@ -66,3 +66,12 @@ def test_the_ranges_are_half_open():
 def test_each_game_needs_a_key():
     with pytest.raises(jaxrts.InputError, match="one key each"):
         noise.seed(jax.random.key(0), Purpose.DRAW, ZERO)
+
+
+def test_keys_derived_from_small_seeds_give_different_noise_at_time_0():
+    counters = np.arange(4096, dtype=np.int32)
+    for number in (0, 1):
+        keys = noise.keys_from(np.tile(np.uint32([0, number]), (len(counters), 1)))
+        for parent in (keys, noise.derive(keys, 0)):
+            seeds = noise.seed(noise.derive(parent, counters), noise.Purpose.SEARCH, 0 * counters)
+            assert len(np.unique(seeds)) >= len(counters) - 1

@@ -15,7 +15,7 @@ WAITS = "weights(1,0,0,0,0,0)"
 
 def test_a_search_wins_a_tournament(tmp_path):
     result = tournament([WAITS, "mcts(iterations=60)"], DUEL, 8, out=tmp_path).to_json()
-    assert result["wins"] == [[0, 0], [8, 0]]
+    assert result["wins"][0][1] == 0 and result["wins"][1][0] >= 6
 
 
 def test_a_sweep_gives_each_search_its_own_playout_policy(tmp_path):

@@ -5,7 +5,7 @@ places that a unit can act from, `A` orders that a unit can be given, `C` cells 
 """
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import jax
@@ -183,6 +183,11 @@ def take(tree: Tree, index: Any) -> Tree:
 def stack(trees: Sequence[Tree]) -> Tree:
     """States of one board size, joined along a new last batch axis."""
     return jax.tree.map(lambda *fields: jnp.stack(fields, axis=-1), *trees)
+
+
+def join(batches: Iterable[Tree]) -> Tree:
+    """Batches end to end on their last axis, as NumPy arrays, so that it compiles nothing."""
+    return jax.tree.map(lambda *fields: np.concatenate(fields, axis=-1), *batches)
 
 
 def select(where: Bool[ArrayLike, "*#batch"], yes: Tree, no: Tree) -> Tree:

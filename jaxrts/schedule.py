@@ -15,7 +15,7 @@ from jaxtyping import Array, Bool, Int, Int32
 
 from jaxrts import backend
 from jaxrts.fixtures import Finished, Fixtures, Outcomes
-from jaxrts.game import NO_ORDER, Game, Orders, Player, Status, select, take
+from jaxrts.game import NO_ORDER, Game, Orders, Player, Status, join, select, take
 from jaxrts.noise import Keys
 
 
@@ -42,7 +42,7 @@ def play_costly(game: Game, fixtures: Fixtures) -> Iterator[Finished]:
     pool = _dealt(game, fixtures, np.arange(0))
     while dealt < games or len(pool.number):
         numbers = np.arange(dealt, min(dealt + room - len(pool.number), games))
-        pool, dealt = _join([pool, _dealt(game, fixtures, numbers)]), dealt + len(numbers)
+        pool, dealt = join([pool, _dealt(game, fixtures, numbers)]), dealt + len(numbers)
         pool, status = _advanced(game, fixtures, pool, lanes)
         ended = ~status.running
         seat = fixtures.seat[pool.number].astype(np.int8)
@@ -100,11 +100,7 @@ def _advanced(game: Game, fixtures: Fixtures, pool: _Pool, lanes: int) -> tuple[
         result = _to_decision(game, batch, cheap, held.seat, held.keys)
         return take(jax.device_get(result), slice(len(index)))
 
-    return _join(list(backend.spread(run, range(0, len(pool.number), lanes))))
-
-
-def _join(parts: list[Any]) -> Any:
-    return jax.tree.map(lambda *fields: np.concatenate(fields, axis=-1), *parts)
+    return join(backend.spread(run, range(0, len(pool.number), lanes)))
 
 
 @backend.jit

@@ -10,7 +10,7 @@ from jaxtyping import Array, Int, Int32, UInt32
 
 from jaxrts import backend
 from jaxrts.errors import InputError
-from jaxrts.game import NO_ORDER, Game, take
+from jaxrts.game import NO_ORDER, Game, join, take
 from jaxrts.search import budget
 from jaxrts.search.iteration import begin, grow
 from jaxrts.search.roots import Children, Result, Roots, conclude, most_children, pooled, roots_of
@@ -199,7 +199,7 @@ def _joined(parts: list[tuple[Any, Result]]) -> Result:
         fills = zip(result.children, (NO_ORDER, 0, 0), strict=True)
         return result._replace(children=Children(*(_padded(f, -2, most, x) for f, x in fills)))
 
-    whole = jax.tree.map(lambda *fields: np.concatenate(fields, axis=-1), *map(widened, results))
+    whole = join(map(widened, results))
     return take(whole, np.argsort(np.concatenate([numbers for numbers, _ in parts])))
 
 

@@ -18,6 +18,7 @@ import numpy as np
 
 from jaxrts import files
 from jaxrts.errors import InputError
+from jaxrts.experiments.store import Run
 from jaxrts.games.microrts import Network, Weights, biased, network, random, weights
 from jaxrts.policy import Policy
 from jaxrts.search import MCTS, mcts
@@ -117,6 +118,13 @@ def save_policy(path: files.PathLike, policy: Policy) -> None:
         Path(path).write_text(document + "\n", encoding="utf-8")
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def keep_policy(run: Run, policy: Policy) -> Path:
+    """Writes a run folder's policy file, whole or not at all, and gives its path."""
+    with run.writing("policy.json") as partial:
+        save_policy(partial, policy)
+    return run.path / "policy.json"
 
 
 def load_policy(path: files.PathLike) -> Policy:

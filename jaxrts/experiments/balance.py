@@ -18,7 +18,7 @@ from jaxtyping import Float
 
 from jaxrts import backend, files
 from jaxrts.errors import InputError
-from jaxrts.experiments.agents import save_policy, text_of
+from jaxrts.experiments.agents import keep_policy, text_of
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.progress import progress_bar
@@ -246,7 +246,5 @@ def _fingerprint(policy: DrawingPolicy) -> str:
 def _save(run: Run, result: BalanceResult) -> BalanceResult:
     paths = {"result": run.write_json("result.json", result.to_json())}
     if text_of(result.policy) is not None:
-        with run.writing("policy.json") as partial:
-            save_policy(partial, result.policy)
-        paths["policy"] = run.path / "policy.json"
+        paths["policy"] = keep_policy(run, result.policy)
     return dataclasses.replace(result, files=paths)

@@ -16,7 +16,7 @@ from jaxtyping import Float, Int
 
 from jaxrts import files
 from jaxrts.errors import InputError
-from jaxrts.experiments.agents import save_policy, text_of
+from jaxrts.experiments.agents import keep_policy, text_of
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.journal import Journal
 from jaxrts.experiments.limits import GAME_NUMBERS, check_range
@@ -253,9 +253,7 @@ def _save(
     figure = distribution(variables, result.marginals, result.best, title)
     paths["plot"] = run.write_bytes("weights.png", figure)
     if result.agent is not None:
-        with run.writing("policy.json") as partial:
-            save_policy(partial, result.policy)
-        paths["policy"] = run.path / "policy.json"
+        paths["policy"] = keep_policy(run, result.policy)
     paths["result"] = run.write_json("result.json", result.to_json())
     return dataclasses.replace(result, files=paths)
 

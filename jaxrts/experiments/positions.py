@@ -11,7 +11,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float32, Int32, Key
 from jaxrts import backend, noise
 from jaxrts.errors import InputError
 from jaxrts.experiments.arena import Arena
-from jaxrts.game import Ending, take
+from jaxrts.game import Ending, join, take
 from jaxrts.games.microrts import MicroRTS, State, Weights, biased
 from jaxrts.runner import game_keys
 
@@ -100,5 +100,5 @@ def sample_positions(arena: Arena, count: int, cycle: int, seed: int) -> State:
             f"{found or 'none'} of {games:,} RandomBiased games on {arena.names[0]} lasted until "
             f"cycle {cycle}, and {_FEWEST} are needed: choose an earlier start"
         )
-    state = jax.tree.map(lambda *fields: np.concatenate(fields, axis=-1)[..., :count], *parts)
+    state = take(join(parts), slice(count))
     return jax.device_get(game.without_limit(state))

@@ -17,7 +17,7 @@ from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.store import Run, open_run
-from jaxrts.game import select, take
+from jaxrts.game import join, select, take
 from jaxrts.games.microrts import STUDY_MAPS, MicroRTS, State, Weights, random
 from jaxrts.learners.balancing import Examples
 from jaxrts.noise import Keys
@@ -90,15 +90,14 @@ def _build(
             numbers = np.arange(first, min(first + step, states))
             batches = np.split(numbers, range(lanes, len(numbers), lanes))
             found = [_positions(arena, np.resize(own, lanes), seed) for own in batches]
-            joined = jax.tree.map(lambda *fields: np.concatenate(fields, axis=-1), *found)
-            state, player = take(joined, slice(len(numbers)))
+            state, player = take(join(found), slice(len(numbers)))
             keys = game_keys(seed, MAX_SEED - numbers)  # The games count from 0.
             result = agent.search(arena.game, state, player, keys, children=False, progress=report)
             parts.append(Examples(state, player, result.value))
             if run:
                 arrays = {**state._asdict(), "player": player, "value": result.value}
                 run.append_chunk("examples", run.chunk_count("examples"), arrays)
-    return jax.tree.map(lambda *fields: np.concatenate(fields, axis=-1), *parts)
+    return join(parts)
 
 
 def _restored(chunk: dict[str, Any]) -> Examples:

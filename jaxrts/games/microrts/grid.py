@@ -1,6 +1,6 @@
 """The vocabulary of the rules: whole-board operations on arrays of shape `[H, W, *batch]`.
 
-Nothing here gathers, scatters or sorts, so every operation vectorises over the batch.
+All games read the same cells, so every operation vectorises over the batch.
 """
 
 import functools
@@ -34,12 +34,19 @@ def opposite(direction: int) -> int:
 
 
 def shifted(plane: Plane, offset: Offset, outside: int = 0) -> Plane:
-    """At each cell, the value of the cell `offset` away."""
-    dx, dy = offset
-    fill = np.asarray(outside, plane.dtype)
-    if abs(dy) >= plane.shape[0] or abs(dx) >= plane.shape[1]:
-        return jnp.full_like(plane, fill)
-    return lax.pad(plane, fill, [(-dy, dy, 0), (-dx, dx, 0)] + [(0, 0, 0)] * (plane.ndim - 2))
+    """At each cell, the value of the cell `offset` away.
+
+    It reads the nearest cell on the board and then discards it if need be. Padding would read
+    conditionally, which only processors with masked byte loads can vectorise.
+    """
+    for axis, step in zip((1, 0), offset, strict=True):
+        if step:
+            size = plane.shape[axis]
+            nearest = jnp.take(plane, lax.iota(jnp.int32, size) + step, axis, mode="clip")
+            there = lax.broadcasted_iota(jnp.int32, plane.shape, axis) + step
+            inside = (there >= 0) & (there < size)
+            plane = jnp.where(inside, nearest, np.asarray(outside, plane.dtype))
+    return plane
 
 
 def neighbour(plane: Plane, direction: int, outside: int = 0) -> Plane:

@@ -11,12 +11,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Int, Int32
+from jaxtyping import Array, Bool, Float32, Int, Int32
 
 from jaxrts import backend
 from jaxrts.fixtures import Finished, Fixtures, Outcomes
 from jaxrts.game import NO_ORDER, Game, Orders, Player, Status, join, select, take
 from jaxrts.noise import Keys
+
+_PACE_STEPS = 8
 
 
 class _Pool(NamedTuple):
@@ -30,6 +32,8 @@ class _Pool(NamedTuple):
     """Whether the policy has yet to fill in its `order` and `rank`."""
     new: Bool[Any, " n"]
     """Whether the game has not even been looked at."""
+    pace: Float32[Any, " n"]
+    """A running mean of the cycles between its events. Playouts of similar games end together."""
 
 
 def play_costly(game: Game, fixtures: Fixtures) -> Iterator[Finished]:
@@ -38,7 +42,7 @@ def play_costly(game: Game, fixtures: Fixtures) -> Iterator[Finished]:
     There are enough in progress that every worker has a full batch of decisions.
     """
     games, lanes = len(fixtures.seat), backend.lanes(take(fixtures.starts, 0))
-    room, dealt = lanes * (backend.workers() + 2), 0
+    room, dealt = lanes * (backend.workers() + 4), 0
     pool = _dealt(game, fixtures, np.arange(0))
     while dealt < games or len(pool.number):
         numbers = np.arange(dealt, min(dealt + room - len(pool.number), games))
@@ -56,7 +60,8 @@ def _dealt(game: Game, fixtures: Fixtures, numbers: Int[np.ndarray, " n"]) -> _P
     state, games = take(fixtures.starts, fixtures.start[numbers]), len(numbers)
     blank = np.zeros((2, len(game.catalogue(state).cell), games), np.int32)
     waiting, new = np.zeros((2, games), bool), np.ones(games, bool)
-    return _Pool(numbers.astype(np.int32), state, blank, blank, waiting, new)
+    pace = np.zeros(games, np.float32)
+    return _Pool(numbers.astype(np.int32), state, blank, blank, waiting, new, pace)
 
 
 def _decide(game: Game, fixtures: Fixtures, pool: _Pool, lanes: int) -> None:
@@ -68,6 +73,7 @@ def _decide(game: Game, fixtures: Fixtures, pool: _Pool, lanes: int) -> None:
     def ask(side: int) -> None:
         if not (index := queues[side][: served[side]]).size:
             return
+        index = index[np.argsort(pool.pace[index], kind="stable")]
         held = fixtures.subset(pool.number[index])
         policy = held.second if side else held.first
         chosen = policy.act(game, take(pool.state, index), held.seat ^ side, held.keys)
@@ -125,7 +131,9 @@ def _to_decision(
         stepped = game.step(pool.state, (first, second), key, seat)
         state = select(moving & ~pool.new, stepped, pool.state)
         choices = map(jnp.stack, zip(*map(functools.partial(choice, state), (0, 1)), strict=True))
-        return select(moving, _Pool(pool.number, state, *choices, jnp.zeros_like(moving)), pool)  # type: ignore[call-arg]
+        pace = pool.pace + (game.clock(state) - game.clock(pool.state) - pool.pace) / _PACE_STEPS
+        moved = _Pool._make([pool.number, state, *choices, jnp.zeros_like(moving), pace])
+        return select(moving, moved, pool)
 
     pool = lax.while_loop(lambda pool: free(pool).any(), step, pool)
     return pool, game.status(pool.state)

@@ -1,6 +1,7 @@
 """A purely functional JAX laboratory for real-time strategy AI."""
 
 from jaxrts.backend import jit, use_compile_cache
+from jaxrts.diagnosis import diagnose
 from jaxrts.errors import InputError
 from jaxrts.game import NO_ORDER, Ending, Game, Orders, Status, stack, take
 from jaxrts.policy import DrawingPolicy, Logits, Policy
@@ -17,6 +18,7 @@ __all__ = [
     "Outcomes",
     "Policy",
     "Status",
+    "diagnose",
     "game_keys",
     "jit",
     "play",

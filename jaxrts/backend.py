@@ -10,8 +10,9 @@ from typing import Any, TypeVar, cast
 import jax
 import jax.extend.core
 import jax.numpy as jnp
-import platformdirs
 from jax.experimental.xla_metadata import set_xla_metadata
+
+from jaxrts import files
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -140,7 +141,7 @@ def spread(
 def use_compile_cache() -> None:
     """Keeps compiled programs on disk, in the user's cache unless JAX already has a folder."""
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        folder = platformdirs.user_cache_path("jaxrts") / "compiled"
+        folder = files.cache_folder() / "compiled"
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError:

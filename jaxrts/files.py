@@ -1,4 +1,4 @@
-"""Reading untrusted files: bounded in size, in any common encoding, with errors that name them."""
+"""Users' files: read within bounds, in any common encoding, with errors that name them."""
 
 import codecs
 import contextlib
@@ -8,9 +8,12 @@ import math
 import os
 import re
 import stat
+import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
+
+import platformdirs
 
 from jaxrts.errors import InputError
 
@@ -18,6 +21,8 @@ PathLike = str | os.PathLike[str]
 
 MIB = 2**20
 MAX_JSON_DEPTH = 32
+PARTIAL = ".jaxrts-partial-"
+"""How the name of an unfinished file starts."""
 _CHUNK = 2**16
 _MAX_DIGITS = 100
 _BOMS = (
@@ -150,6 +155,28 @@ def read_json(path: PathLike, limit: int) -> Any:
     """The value in a JSON file of at most `limit` bytes; see `parse_json`."""
     with naming(path):
         return parse_json(read_text(path, limit))
+
+
+def write_bytes(path: PathLike, data: bytes) -> None:
+    """Writes a file whole or not at all, and makes its folder."""
+    target = Path(path)
+    partial = target.parent / f"{PARTIAL}{uuid.uuid4().hex}"
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"cannot write {path}: it is not a regular file")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(data)
+        os.replace(partial, target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def cache_folder() -> Path:
+    """Where downloads, imported maps and compiled programs are kept."""
+    return platformdirs.user_cache_path("jaxrts")
 
 
 def _check_size(size: int, limit: int) -> None:

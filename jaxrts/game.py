@@ -75,6 +75,8 @@ class Orders(NamedTuple):
     """An index below `A`, or `NO_ORDER`."""
     rank: Int32[Array, "U *batch"] | None = None
     """The place in the list, lowest first. None is the game's own order of units."""
+    notes: Int32[Array, "N *batch"] | None = None
+    """What the policy wants to remember. The state keeps it for the player until it is replaced."""
 
 
 class Catalogue(NamedTuple):

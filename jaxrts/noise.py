@@ -29,6 +29,7 @@ class Purpose(enum.IntEnum):
     COIN = 1
     DAMAGE = 2
     SEARCH = 3
+    MAP = 4
 
 
 def mix(x: Bits) -> Bits:

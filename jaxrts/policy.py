@@ -25,7 +25,10 @@ class Policy(abc.ABC):
     """Anything that chooses orders. Register a subclass as a pytree."""
 
     costly: ClassVar[bool] = False
-    """Whether `play` should gather the games with a real decision, and ask only about those."""
+    """Whether `play` should gather the games with a real decision, and ask only about those.
+
+    The `notes` of such a policy's orders are not kept.
+    """
 
     @abc.abstractmethod
     def act(self, game: Game, state: Any, player: Player, key: Keys) -> Orders:

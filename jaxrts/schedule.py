@@ -120,15 +120,18 @@ def _to_decision(
 
     def choice(state: Any, side: int) -> tuple[Array, Array, Array]:
         if cheap[side] is None:
-            return _forced(game, state, seat ^ side)
-        order, rank = cheap[side].act(game, state, seat ^ side, key)
-        rank = jnp.zeros_like(order) if rank is None else rank
-        return order.astype(jnp.int32), rank.astype(jnp.int32), jnp.zeros(len(seat), bool)
+            return forced(game, state, seat ^ side)
+        blank = jnp.zeros_like(pool.order[side])
+        return blank, blank, jnp.zeros(len(seat), bool)
+
+    def orders(pool: _Pool, side: int) -> Orders:
+        if cheap[side] is None:
+            return Orders(pool.order[side], pool.rank[side])
+        return cheap[side].act(game, pool.state, seat ^ side, key)
 
     def step(pool: _Pool) -> _Pool:
         moving = free(pool)
-        first, second = map(Orders, pool.order, pool.rank)
-        stepped = game.step(pool.state, (first, second), key, seat)
+        stepped = game.step(pool.state, (orders(pool, 0), orders(pool, 1)), key, seat)
         state = select(moving & ~pool.new, stepped, pool.state)
         choices = map(jnp.stack, zip(*map(functools.partial(choice, state), (0, 1)), strict=True))
         pace = pool.pace + (game.clock(state) - game.clock(pool.state) - pool.pace) / _PACE_STEPS
@@ -139,7 +142,7 @@ def _to_decision(
     return pool, game.status(pool.state)
 
 
-def _forced(
+def forced(
     game: Game, state: Any, player: Player
 ) -> tuple[Int32[Array, "U n"], Int32[Array, "U n"], Bool[Array, " n"]]:
     """Each unit's only legal order, ranks, and the games in which some unit has more than one."""

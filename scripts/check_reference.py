@@ -21,6 +21,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from jaxrts import InputError
 from jaxrts.games.microrts.maps import Order
 from jaxrts.games.microrts.units import Kind, Verb, unit_table
 from scripts import java_peer
@@ -199,5 +200,5 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except java_peer.PeerError as error:
+    except InputError as error:
         sys.exit(str(error))

@@ -143,6 +143,6 @@ if __name__ == "__main__":
     app.command()(main)
     try:
         app()
-    except (InputError, java_peer.PeerError) as error:
+    except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

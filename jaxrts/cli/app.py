@@ -8,7 +8,22 @@ from typing import Annotated
 import typer
 
 from jaxrts.backend import use_compile_cache
-from jaxrts.cli import balance, bench, exploit, match, optimize, study, sweep, tournament, verify
+from jaxrts.cli import (
+    balance,
+    bench,
+    doctor,
+    exploit,
+    maps,
+    match,
+    optimize,
+    replay,
+    serve,
+    study,
+    sweep,
+    tournament,
+    verify,
+    versus,
+)
 from jaxrts.errors import InputError
 
 BAD_INPUT = 2
@@ -29,6 +44,11 @@ app.command("balance")(balance.command)
 app.command("exploit")(exploit.command)
 app.command("study")(study.command)
 app.command("verify")(verify.command)
+app.command("replay")(replay.command)
+app.command("serve")(serve.command)
+app.command("versus")(versus.command)
+app.command("doctor")(doctor.command)
+app.add_typer(maps.app, name="maps")
 app.add_typer(bench.app, name="bench")
 
 

@@ -1,11 +1,13 @@
 """`jaxrts match`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from jaxrts.cli import options, output
-from jaxrts.experiments import MatchResult, match
+from jaxrts.errors import InputError
+from jaxrts.experiments import MatchResult, match, record_match
 
 
 def command(
@@ -13,9 +15,11 @@ def command(
     second: Annotated[str, typer.Argument(metavar="B", help="Its opponent.")],
     maps: options.Maps = None,
     games: Annotated[int, typer.Option(metavar="N", help="Games, over all maps.")] = 1000,
-    fixed_sides: Annotated[
-        bool, typer.Option("--fixed-sides", help="A is always player 0, instead of alternating.")
-    ] = False,
+    fixed_sides: options.FixedSides = False,
+    record: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A folder for a trace of each game, which Java can read."),
+    ] = None,
     max_cycles: options.MaxCycles = options.MAX_CYCLES,
     table: options.Table = options.TABLE,
     conflict: options.Conflict = None,
@@ -25,6 +29,12 @@ def command(
 ) -> None:
     """Play A against B, and give A's record."""
     arena = options.arena(maps, table, conflict, max_cycles)
+    if record is not None:
+        if out is not None and out.resolve() == record.resolve():
+            raise InputError("--record and --out need a folder each")
+        record_match(
+            first, second, arena, games, record, seed=seed, fixed_sides=fixed_sides, progress=True
+        )
     result = match(
         first, second, arena, games, seed=seed, fixed_sides=fixed_sides, out=out, progress=True
     )

@@ -13,14 +13,15 @@ from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.experiments import Arena, Grid
 from jaxrts.experiments.objectives import WEIGHT_VALUES
-from jaxrts.games.microrts import BUILTIN_MAPS
 from jaxrts.games.microrts.state import MAX_CYCLES as MOST_CYCLES
 from jaxrts.runner import MAX_SEED
 
 MAP = "basesWorkers8x8A"
 MAX_CYCLES = 3000
 TABLE = "1"
-AGENT_HELP = "random, biased, 'weights(0,0,1,1,0,1)', 'mcts(iterations=100)' or a policy file"
+AGENT_HELP = (
+    "random, biased, worker_rush, 'weights(0,0,1,1,0,1)', 'mcts(iterations=100)' or a policy file"
+)
 
 Maps = Annotated[
     list[str] | None,
@@ -28,7 +29,7 @@ Maps = Annotated[
         "--map",
         metavar="NAME|FILE",
         show_default=False,
-        help=f"A map file or one of {', '.join(BUILTIN_MAPS)}. Repeat it for several.",
+        help="A map file, or a name that `jaxrts maps` lists. Repeat it for several.",
     ),
 ]
 Seed = Annotated[
@@ -40,6 +41,9 @@ Out = Annotated[
     typer.Option(
         "--out", metavar="DIR", help="A folder for the results. The same command resumes it."
     ),
+]
+FixedSides = Annotated[
+    bool, typer.Option("--fixed-sides", help="A is always player 0, instead of alternating.")
 ]
 MaxCycles = Annotated[
     int,

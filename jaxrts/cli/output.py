@@ -8,6 +8,7 @@ from typing import Any
 
 from jaxrts.experiments import Record
 
+FAILED_CHECK = 1
 RECORD = ("games", "wins", "draws", "losses", "score", "95% interval")
 
 

@@ -9,7 +9,6 @@ from jaxrts.cli import options, output
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.verify import find_traces, verify
 
-_FAILED_CHECK = 1
 _MOST_SHOWN = 20
 
 
@@ -32,4 +31,4 @@ def command(
     lines.append(f"{result.matched} of {result.traces} traces match")
     output.show(result.to_json(), "\n".join(lines), as_json)
     if result.differences:
-        raise typer.Exit(_FAILED_CHECK)
+        raise typer.Exit(output.FAILED_CHECK)

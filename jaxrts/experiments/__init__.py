@@ -9,6 +9,7 @@ from jaxrts.experiments.match import MatchResult, match
 from jaxrts.experiments.objectives import Objective
 from jaxrts.experiments.optimize import OptimizeResult, optimize
 from jaxrts.experiments.record import Record
+from jaxrts.experiments.recordings import record_match, replay_game
 from jaxrts.experiments.sweep import SweepResult, sweep
 from jaxrts.experiments.tournament import TournamentResult, tournament
 from jaxrts.experiments.training_set import TrainingSet, training_set
@@ -41,6 +42,8 @@ __all__ = [
     "methods",
     "optimize",
     "parse_agent",
+    "record_match",
+    "replay_game",
     "save_policy",
     "sweep",
     "tournament",

@@ -4,6 +4,8 @@ An agent is written like the Python call that builds it. The text is parsed and 
 """
 
 import ast
+import dataclasses
+import functools
 import hashlib
 import inspect
 import json
@@ -19,7 +21,20 @@ import numpy as np
 from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.experiments.store import Run
-from jaxrts.games.microrts import Network, Weights, biased, network, random, weights
+from jaxrts.games.microrts import (
+    BOTS,
+    Kind,
+    Network,
+    Script,
+    Weights,
+    biased,
+    bot,
+    network,
+    random,
+    scripted,
+    weights,
+)
+from jaxrts.games.microrts.gridnet import GridAgent, convnet, convolve
 from jaxrts.policy import Policy
 from jaxrts.search import MCTS, mcts
 
@@ -29,7 +44,7 @@ Agent = Policy | files.PathLike
 """A policy, its text, or the path of a saved one."""
 
 FORMAT = 1
-MAX_LENGTH = 200_000
+MAX_LENGTH = 1_000_000
 MAX_NESTING = 8
 MAX_POLICY_BYTES = files.MIB
 
@@ -41,8 +56,12 @@ _KINDS: dict[str, Callable[..., Policy]] = {
     "weights": weights,
     "mcts": mcts,
     "network": network,
+    "convnet": convnet,
+    **{name: functools.partial(bot, name) for name in BOTS},
+    "scripted": scripted,
 }
 _WORDS = {"true": True, "false": False, "none": None, "nan": np.nan, "inf": np.inf}
+_WORDS |= {kind.name.lower(): kind for kind in (Kind.LIGHT, Kind.HEAVY, Kind.RANGED)}
 
 
 def parse_agent(text: str) -> Policy:
@@ -78,8 +97,14 @@ def describe(policy: Policy) -> str:
                 return name
         if not policy.redraw:
             return f"weights({_numbers(policy.linear)[1:-1]})"
+    if isinstance(policy, Script):
+        text = _script(policy)
+        return next((name for name in BOTS if _script(bot(name)) == text), text)
     if isinstance(policy, Network):
         return f"network({_numbers(policy.hidden)}, {_numbers(policy.output)})"
+    if isinstance(policy, GridAgent) and policy.function is convolve:
+        flags = [f", {name}=True" for name in ("terrain", "fog") if name in policy.layout]
+        return f"convnet([{','.join(map(_numbers, policy.params))}]{''.join(flags)})"
     if isinstance(policy, MCTS) and policy.value is None:
         return f"mcts({', '.join(_options(policy))})"
     raise InputError(
@@ -114,10 +139,7 @@ def label(agent: Agent) -> str:
 def save_policy(path: files.PathLike, policy: Policy) -> None:
     """Writes a policy file, which every command accepts as an agent."""
     document = json.dumps({_FORMAT_KEY: FORMAT, "agent": describe(policy)}, indent=2)
-    try:
-        Path(path).write_text(document + "\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+    files.write_bytes(path, f"{document}\n".encode())
 
 
 def keep_policy(run: Run, policy: Policy) -> Path:
@@ -160,6 +182,12 @@ def _options(search: MCTS) -> Iterator[str]:
             name == "iterations" or text(value) != text(getattr(usual, name))
         ):
             yield f"{name}={text(value)}"
+
+
+def _script(script: Script) -> str:
+    values = {name: _numbers(value) for name, value in dataclasses.asdict(script).items()}
+    values["army"] = Kind(int(script.army)).name.lower() if script.army else "none"
+    return f"scripted({', '.join(f'{name}={value}' for name, value in values.items())})"
 
 
 def _numbers(value: Any) -> str:

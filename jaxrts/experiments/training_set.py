@@ -19,6 +19,7 @@ from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.store import Run, open_run
 from jaxrts.game import join, select, take
 from jaxrts.games.microrts import STUDY_MAPS, MicroRTS, State, Weights, random
+from jaxrts.games.microrts.state import NOTES
 from jaxrts.learners.balancing import Examples
 from jaxrts.noise import Keys
 from jaxrts.runner import MAX_SEED, game_keys
@@ -34,6 +35,8 @@ MIN_STATES, MAX_STATES = 40, 100_000
 _ONE_GAME_IN = 4
 """Is held out."""
 _SEARCH_BYTES = 2 << 30
+_STORED = tuple(name for name in State._fields if name != "notes")
+"""Random takes no notes."""
 
 
 class TrainingSet(NamedTuple):
@@ -95,15 +98,18 @@ def _build(
             result = agent.search(arena.game, state, player, keys, children=False, progress=report)
             parts.append(Examples(state, player, result.value))
             if run:
-                arrays = {**state._asdict(), "player": player, "value": result.value}
+                arrays = {name: getattr(state, name) for name in _STORED}
+                arrays |= {"player": player, "value": result.value}
                 run.append_chunk("examples", run.chunk_count("examples"), arrays)
     return join(parts)
 
 
 def _restored(chunk: dict[str, Any]) -> Examples:
-    if missing := {*State._fields, "player", "value"} - chunk.keys():
+    if missing := {*_STORED, "player", "value"} - chunk.keys():
         raise InputError(f"the stored training set lacks {', '.join(sorted(missing))}")
-    return Examples(State(*map(chunk.__getitem__, State._fields)), chunk["player"], chunk["value"])
+    notes: Any = np.zeros((2, NOTES, len(chunk["value"])), np.int32)
+    state = State(**{name: chunk[name] for name in _STORED}, notes=notes)
+    return Examples(state, chunk["player"], chunk["value"])
 
 
 def _positions(arena: Arena, numbers: Int32[Any, " L"], seed: int) -> tuple[State, Any]:

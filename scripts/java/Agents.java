@@ -1,8 +1,12 @@
 import ai.RandomAI;
 import ai.RandomBiasedAI;
+import ai.abstraction.HeavyDefense;
 import ai.abstraction.HeavyRush;
+import ai.abstraction.LightDefense;
 import ai.abstraction.LightRush;
+import ai.abstraction.RangedDefense;
 import ai.abstraction.RangedRush;
+import ai.abstraction.WorkerDefense;
 import ai.abstraction.WorkerRush;
 import ai.abstraction.pathfinding.AStarPathFinding;
 import ai.core.AI;
@@ -25,14 +29,22 @@ final class Agents {
             case "w":
                 String[] text = part[1].split(",");
                 return new Weighted(Arrays.stream(text).mapToDouble(Double::valueOf).toArray());
-            case "worker":
+            case "worker_rush":
                 return new WorkerRush(table, new AStarPathFinding());
-            case "light":
+            case "light_rush":
                 return new LightRush(table, new AStarPathFinding());
-            case "heavy":
+            case "heavy_rush":
                 return new HeavyRush(table, new AStarPathFinding());
-            case "ranged":
+            case "ranged_rush":
                 return new RangedRush(table, new AStarPathFinding());
+            case "worker_defense":
+                return new WorkerDefense(table, new AStarPathFinding());
+            case "light_defense":
+                return new LightDefense(table, new AStarPathFinding());
+            case "heavy_defense":
+                return new HeavyDefense(table, new AStarPathFinding());
+            case "ranged_defense":
+                return new RangedDefense(table, new AStarPathFinding());
             case "mcts":
                 AI playout = named(part.length > 2 ? part[2] : "biased", table);
                 return mcts(Integer.parseInt(part[1]), playout);

@@ -2,6 +2,7 @@ import com.eclipsesource.json.JsonArray;
 import com.eclipsesource.json.JsonObject;
 import java.io.FileWriter;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import rts.GameState;
 import rts.Trace;
@@ -35,6 +36,20 @@ final class Matches {
                 .add("mean_cycles", mean)
                 .add("sd_cycles", Math.sqrt(squares / games))
                 .add("seconds", seconds);
+    }
+
+    /** The winner and the length of each game, a row for each player 0. */
+    static JsonObject cross(Arena arena, List<String> agents) throws Exception {
+        JsonArray rows = new JsonArray();
+        for (String first : agents) {
+            JsonArray row = new JsonArray();
+            for (String second : agents) {
+                GameState end = arena.play(first, second, Arena.MAX_CYCLES, null);
+                row.add(new JsonArray().add(end.winner()).add(end.getTime()));
+            }
+            rows.add(row);
+        }
+        return new JsonObject().add("games", rows);
     }
 
     static JsonObject record(Arena arena, String first, String second, int cycles, String out)

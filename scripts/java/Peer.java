@@ -1,4 +1,5 @@
 import com.eclipsesource.json.JsonObject;
+import java.util.List;
 import rts.units.UnitTypeTable;
 
 /**
@@ -9,13 +10,16 @@ import rts.units.UnitTypeTable;
  * search   MAP ITERATIONS START SECONDS THREADS [WARMUP]  NaiveMCTS iterations per second
  * games    MAP SECONDS THREADS [WARMUP [AGENT0 AGENT1]]   whole games per second
  * outcomes MAP GAMES AGENT0 AGENT1 [THREADS]              wins, draws and lengths
+ * cross    MAP AGENT...                                   one game of every ordered pair
+ * traces   ZIP...                                         where replays depart from traces
  * record   MAP VERSION CONFLICT AGENT0 AGENT1 CYCLES OUT  one game as a trace file
  * roots    MAP ITERATIONS REPEATS PLAYER                  the roots of NaiveMCTS searches
  * replay   SCRIPT                                         every state of scripted games
  * </pre>
  *
  * START is the cycle that the positions are taken from. WARMUP is in seconds and defaults to
- * SECONDS. Agents: random, biased, w:n,m,h,r,p,a, worker, light, heavy, ranged, mcts:N[:AGENT].
+ * SECONDS. Agents: random, biased, w:n,m,h,r,p,a, mcts:N[:AGENT], and worker,
+ * light, heavy or ranged with _rush or _defense.
  */
 public final class Peer {
     private final String[] arg;
@@ -40,6 +44,10 @@ public final class Peer {
             case "outcomes":
                 int threads = Integer.parseInt(text(5, "1"));
                 return Matches.outcomes(arena(), whole(2), text(3), text(4), threads);
+            case "cross":
+                return Matches.cross(arena(), List.of(arg).subList(2, arg.length));
+            case "traces":
+                return Traces.differences(List.of(arg).subList(1, arg.length));
             case "record":
                 Arena arena = new Arena(text(1), new UnitTypeTable(whole(2), whole(3)));
                 return Matches.record(arena, text(4), text(5), whole(6), text(7));

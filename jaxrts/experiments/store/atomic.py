@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from jaxrts.errors import InputError
-
-PARTIAL = ".jaxrts-partial-"
-"""How the name of an unfinished file starts."""
+from jaxrts.files import PARTIAL
 
 
 @contextlib.contextmanager

@@ -23,11 +23,12 @@ from jaxrts.experiments.store.arrays import (
     read_tree,
     write_arrays,
 )
-from jaxrts.experiments.store.atomic import PARTIAL, explained, replacing
+from jaxrts.experiments.store.atomic import explained, replacing
 from jaxrts.experiments.store.documents import read_json, to_json
 from jaxrts.experiments.store.manifest import LOCK, MANIFEST, record, resumable
 from jaxrts.experiments.store.tables import write_csv
 from jaxrts.experiments.store.version import damaged
+from jaxrts.files import PARTIAL
 
 
 @dataclasses.dataclass(frozen=True)

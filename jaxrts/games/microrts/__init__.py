@@ -8,17 +8,23 @@ from jaxrts.games.microrts.formats import (
     load_trace,
     load_unit_table,
     parse_map,
+    save_map,
+    save_trace,
 )
 from jaxrts.games.microrts.game import MicroRTS
+from jaxrts.games.microrts.generate import random_map
 from jaxrts.games.microrts.listing import decode_orders, encode_orders, list_legal, list_pending
 from jaxrts.games.microrts.maps import Map, Order, Unit
 from jaxrts.games.microrts.network import Network, network, new_network
 from jaxrts.games.microrts.policies import Weights, biased, random, softmax, weights
 from jaxrts.games.microrts.positions import to_map
+from jaxrts.games.microrts.recording import record
+from jaxrts.games.microrts.scripts import BOTS, Script, bot, scripted
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import Conflict, Kind, UnitTable, UnitType, Verb, unit_table
 
 __all__ = [
+    "BOTS",
     "BUILTIN_MAPS",
     "STUDY_MAPS",
     "Conflict",
@@ -27,6 +33,7 @@ __all__ = [
     "MicroRTS",
     "Network",
     "Order",
+    "Script",
     "State",
     "Unit",
     "UnitTable",
@@ -34,6 +41,7 @@ __all__ = [
     "Verb",
     "Weights",
     "biased",
+    "bot",
     "decode_orders",
     "encode_orders",
     "format_map",
@@ -46,6 +54,11 @@ __all__ = [
     "new_network",
     "parse_map",
     "random",
+    "random_map",
+    "record",
+    "save_map",
+    "save_trace",
+    "scripted",
     "softmax",
     "to_map",
     "unit_table",

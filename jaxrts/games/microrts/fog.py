@@ -10,7 +10,7 @@ from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.claims import NOBODY
 from jaxrts.games.microrts.grid import Where, fence, lookup, union
 from jaxrts.games.microrts.orders import line_up
-from jaxrts.games.microrts.state import MAX_AGE, MAX_RANK, State
+from jaxrts.games.microrts.state import MAX_AGE, MAX_RANK, State, noted
 from jaxrts.games.microrts.units import PRODUCTS, UnitTable
 
 Slack = Int32[Array, "H W *batch"]
@@ -39,6 +39,17 @@ def _spread(slack: Slack, axis: int, reach: int) -> Slack:
     return lax.fori_loop(0, 2 * reach + 1, widen, slack)
 
 
+def hide(state: State, seen: Where) -> State:
+    """The board with only the units on the cells that are `seen`."""
+    return state._replace(
+        piece=jnp.where(seen | state.wall, state.piece, codes.EMPTY),
+        hp=jnp.where(seen, state.hp, 0),
+        load=jnp.where(seen, state.load, 0),
+        order=jnp.where(seen, state.order, codes.IDLE),
+        wait=jnp.where(seen, state.wait, 0),
+    )
+
+
 def observe(table: UnitTable, state: State, player: Player) -> State:
     """The state without the units that the player cannot see, and with no sign of their number.
 
@@ -53,16 +64,12 @@ def observe(table: UnitTable, state: State, player: Player) -> State:
     issued = jnp.where(state.order == codes.NONE, NOBODY, state.rank - (elapsed << 16))
     rank, orders = line_up(busy, fence(issued), state.age)
     opponent = codes.owner_bit(player) ^ codes.OWNED
-    return state._replace(
-        piece=jnp.where(seen | state.wall, state.piece, codes.EMPTY),
-        hp=jnp.where(seen, state.hp, 0),
-        load=jnp.where(seen, state.load, 0),
+    return hide(state, seen)._replace(
         age=age,
-        order=jnp.where(seen, state.order, codes.IDLE),
-        wait=jnp.where(seen, state.wait, 0),
         rank=rank,
         last_age=jnp.where(state.last_age > MAX_AGE, state.last_age, units),
         last_rank=jnp.where(state.last_rank > MAX_RANK, state.last_rank, orders),
         cancel_old=jnp.zeros_like(state.cancel_old),
         unseen=state.unseen | union(state.piece) & opponent,
+        notes=noted(state, 1 - jnp.asarray(player), jnp.zeros_like(state.notes[0])).notes,
     )

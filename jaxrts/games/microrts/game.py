@@ -31,6 +31,7 @@ from jaxrts.games.microrts.state import (
     acting,
     check_player,
     idle,
+    noted,
     spoiled,
     status,
 )
@@ -133,6 +134,7 @@ class MicroRTS:
         order, broken = lists.to_codes(state, orders.order, acting(state, player))
         place, span = lists.places(state, orders.rank, order, trusted=True)
         span = jnp.where(union(order != codes.IDLE), span, 0)
+        state = noted(state, player, orders.notes)
         return spoiled(issue.start(self.table, state, order, place, span), broken)
 
     @_checks_player
@@ -153,6 +155,7 @@ class MicroRTS:
         place, span = lists.places(state, orders.rank, order, trusted=False)
         span = jnp.where(union(order != codes.IDLE), span, 0)
         wait = lists.on_board(state, jnp.asarray(pause)) if jnp.ndim(pause) else jnp.asarray(pause)
+        state = noted(state, player, orders.notes)
         return spoiled(issue.submit(self.table, state, order, place, span, key, wait), broken)
 
     @jit
@@ -196,6 +199,7 @@ class MicroRTS:
         place = jnp.where(codes.belongs(state.piece, seat), place_a, place_b)
         place += codes.by_owner(state.piece, (np.uint16(0), after_player_0))
         span = jnp.where(status(state).running, span_a + span_b, 0)
+        state = noted(noted(state, seat, orders[0].notes), 1 - seat, orders[1].notes)
         state = issue.submit(self.table, state, jnp.minimum(a, b), place, span, key)
         state = spoiled(state, broken_a | broken_b)
         return jump(self.table, state, key, status(state).running, state.limit)

@@ -36,8 +36,8 @@ def encode_orders(
         _check(order, width, height)
         cell, kind = order.y * width + order.x, int(piece[order.y, order.x]) & 0xF
         if code[cell] == NO_ORDER and kind < codes.EMPTY:
-            code[cell], rank[cell] = _code(order, width, height), place
-            pause[cell] = max(_duration(game.table, Kind(kind), order), 1)
+            code[cell], rank[cell] = code_of(order, width, height), place
+            pause[cell] = max(duration_of(game.table, Kind(kind), order), 1)
     return Orders(code, rank), pause  # type: ignore[arg-type]
 
 
@@ -88,7 +88,7 @@ def _check(order: Order, width: int, height: int) -> None:
     raise InputError(f"the order for ({order.x}, {order.y}) {problem}")
 
 
-def _code(order: Order, width: int, height: int) -> int:
+def code_of(order: Order, width: int, height: int) -> int:
     """The order's code, or NONE's if it has none."""
     if order.verb == Verb.ATTACK:
         x, y = order.target
@@ -102,7 +102,7 @@ def _code(order: Order, width: int, height: int) -> int:
     return _FIRST_CODE[order.verb] + order.direction
 
 
-def _duration(table: UnitTable, kind: Kind, order: Order) -> int:
+def duration_of(table: UnitTable, kind: Kind, order: Order) -> int:
     if order.verb == Verb.NONE:
         return order.duration
     if order.verb == Verb.PRODUCE:

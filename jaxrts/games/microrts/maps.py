@@ -66,6 +66,11 @@ class Map:
                 raise InputError(f"the {Kind(unit.kind).label} at ({unit.x}, {unit.y}) {problem}")
             occupied.add((unit.x, unit.y))
 
+    def _repr_png_(self) -> bytes:
+        from jaxrts.games.microrts import picture  # Which imports this module.
+
+        return picture.png(picture.board(self))
+
     def _problem(self, unit: Unit, occupied: set[tuple[int, int]]) -> str | None:
         if not (0 <= unit.x < self.width and 0 <= unit.y < self.height):
             return f"is off the {self.width}x{self.height} board"

@@ -5,7 +5,7 @@ import numpy as np
 from jaxrts.errors import InputError
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.maps import Map, Unit
-from jaxrts.games.microrts.state import MAX_CYCLES, State
+from jaxrts.games.microrts.state import MAX_CYCLES, NOTES, State
 from jaxrts.games.microrts.units import Kind
 
 _KINDS = tuple(Kind)
@@ -40,6 +40,7 @@ def from_map(position: Map, max_cycles: int = 3000) -> State:
         "cancel_old": np.zeros((), bool),
         "fault": np.zeros((), bool),
         "unseen": np.zeros((), np.uint8),
+        "notes": np.zeros((2, NOTES), np.int32),
     }
     return State(**fields)  # type: ignore[arg-type]
 

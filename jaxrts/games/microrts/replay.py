@@ -74,8 +74,8 @@ def replay(traces: Sequence[Trace]) -> Iterator[tuple[int, Difference | None]]:
                 if difference is None and current.done + 1 < len(current.trace.entries):
                     height, width = board.piece.shape
                     orders, pauses = encode_orders(game, board, current.entry.orders)
-                    lists[:, :height, :width, lane] = np.array([*orders, pauses]).reshape(
-                        3, -1, width
+                    lists[:, :height, :width, lane] = np.reshape(
+                        [orders.order, orders.rank, pauses], (3, height, width)
                     )
                     cycles[lane] = current.move_on()
                     break

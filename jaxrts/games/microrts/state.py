@@ -17,6 +17,7 @@ from jaxrts.games.microrts.grid import Where, total, union
 MAX_AGE = 32_766
 MAX_RANK = 65_534
 MAX_CYCLES = 1_000_000_000
+NOTES = 2
 
 
 class State(NamedTuple):
@@ -47,6 +48,8 @@ class State(NamedTuple):
     """Whether a policy has failed to choose."""
     unseen: UInt8[Array, "*batch"]
     """In a view through fog, the owner's bit of an opponent that is still in the game; else 0."""
+    notes: Int32[Array, "2 N *batch"]
+    """What each player's policy has asked to remember. The rules never read it."""
 
     @property
     def kind(self) -> Int8[Array, "H W *batch"]:
@@ -62,6 +65,11 @@ class State(NamedTuple):
     @property
     def wall(self) -> Where:
         return self.piece == codes.WALL
+
+    def _repr_png_(self) -> bytes | None:
+        from jaxrts.games.microrts import picture  # Which imports this module.
+
+        return picture.of_state(self)
 
 
 def idle(state: State) -> Where:
@@ -94,6 +102,17 @@ def status(state: State) -> Status:
 def spoiled(state: State, where: Bool[Array, "*batch"]) -> State:
     """The games, with a fault in those marked."""
     return state._replace(fault=state.fault | where)
+
+
+def noted(state: State, player: Player, notes: Int32[Array, "N *batch"] | None) -> State:
+    """The games that are not over, with the player's notes replaced."""
+    if notes is None:
+        return state
+    if notes.shape != state.notes.shape[1:]:
+        raise InputError(f"notes have shape {state.notes.shape[1:]}, not {notes.shape}")
+    own = np.arange(2).reshape(2, *[1] * notes.ndim) == jnp.asarray(player)
+    notes = notes.astype(jnp.int32)
+    return state._replace(notes=jnp.where(own & status(state).running, notes, state.notes))
 
 
 def player_totals(piece: Array, values: Array, bound: int) -> Int32[Array, "2 *batch"]:

@@ -16,21 +16,59 @@ MAX_MAP_BYTES = 8 * files.MIB
 
 
 def load_map(name_or_path: files.PathLike) -> Map:
-    """A built-in map, named in any letter case, or an XML or text map file.
+    """A built-in or imported map, named in any letter case, or an XML or text map file.
 
-    A string that is a built-in name means that map, even if a file has the same name.
+    A string means a built-in map before a file, and a file before an imported map.
     """
     for name in BUILTIN_MAPS:
         if isinstance(name_or_path, str) and name_or_path.lower() == name.lower():
             source = resources.files("jaxrts.games.microrts") / "builtin" / f"{name}.txt"
             return dataclasses.replace(_parse(source.read_text("utf-8")), name=name)
     with files.naming(name_or_path):
-        if not os.path.lexists(name_or_path):
-            raise InputError(
-                f"no such file or built-in map: the built-in maps are {', '.join(BUILTIN_MAPS)}"
-            )
-        text = files.read_text(name_or_path, MAX_MAP_BYTES, errors="replace")
-        return dataclasses.replace(_parse(text), name=Path(name_or_path).stem)
+        path = Path(name_or_path)
+        if not os.path.lexists(path):
+            if not isinstance(name_or_path, str) or not (found := find_imported(name_or_path)):
+                raise InputError(
+                    f"no such file or built-in map: the built-in maps are {', '.join(BUILTIN_MAPS)}"
+                    ", and `jaxrts maps import` adds microRTS's own"
+                )
+            path = found
+        text = files.read_text(path, MAX_MAP_BYTES, errors="replace")
+        return dataclasses.replace(_parse(text), name=path.stem)
+
+
+def map_names() -> list[str]:
+    """The built-in maps' names, then the imported ones'. A repeated name comes as a path."""
+    names, paths = list(BUILTIN_MAPS), _imported()
+    stems = [path.stem.lower() for path in paths]
+    for path, stem in zip(paths, stems, strict=True):
+        if stems.count(stem) > 1:
+            names.append(_path_in_microrts(path))
+        elif stem not in map(str.lower, BUILTIN_MAPS):
+            names.append(path.stem)
+    return names
+
+
+def imported_folder() -> Path:
+    return files.cache_folder() / "maps"
+
+
+def find_imported(name: str) -> Path | None:
+    """By its name, or by its path in microRTS, such as maps/8x8/bases8x8.xml."""
+    found = [
+        p for p in _imported() if name.lower() in (p.stem.lower(), _path_in_microrts(p).lower())
+    ]
+    if len(found) > 1:
+        raise InputError(f"it could be {' or '.join(map(_path_in_microrts, found))}")
+    return found[0] if found else None
+
+
+def _imported() -> list[Path]:
+    return sorted(imported_folder().rglob("*.txt"))
+
+
+def _path_in_microrts(path: Path) -> str:
+    return f"maps/{path.relative_to(imported_folder()).with_suffix('.xml').as_posix()}"
 
 
 def _parse(text: str) -> Map:

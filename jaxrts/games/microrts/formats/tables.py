@@ -11,7 +11,7 @@ from jaxrts.games.microrts.units import MAKES, MOBILE, Kind, UnitTable, UnitType
 
 MAX_TABLE_BYTES = files.MIB
 
-_NUMBERS = {
+NUMBERS = {
     "cost": "cost",
     "hp": "hp",
     "min_damage": "minDamage",
@@ -24,7 +24,7 @@ _NUMBERS = {
     "harvest_amount": "harvestAmount",
     "sight": "sightRadius",
 }
-_ROLES = {
+ROLES = {
     "isResource": (Kind.RESOURCE,),
     "isStockpile": (Kind.BASE,),
     "canHarvest": (Kind.WORKER,),
@@ -39,10 +39,13 @@ _Type = tuple[Fields, list[str]]
 def load_unit_table(path: files.PathLike) -> UnitTable:
     """The table in a JSON or XML file. It may change the stock types' numbers, not their roles."""
     with files.naming(path):
-        text = files.read_text(path, MAX_TABLE_BYTES, errors="replace")
-        if xml_tree.is_xml(text):
-            return table_from_xml(xml_tree.parse(text, xml_tree.TABLE))
-        return _table_from_json(files.parse_json(text))
+        return parse_unit_table(files.read_text(path, MAX_TABLE_BYTES, errors="replace"))
+
+
+def parse_unit_table(text: str) -> UnitTable:
+    if xml_tree.is_xml(text):
+        return table_from_xml(xml_tree.parse(text, xml_tree.TABLE))
+    return _table_from_json(files.parse_json(text))
 
 
 def table_from_xml(element: Element) -> UnitTable:
@@ -77,7 +80,7 @@ def _table(header: Fields, types: list[_Type]) -> UnitTable:
         if kind in found:
             raise InputError(f"the table defines {kind.label} twice")
         _check_role(kind, fields, products)
-        numbers = {ours: integer(fields, theirs, kind.label) for ours, theirs in _NUMBERS.items()}
+        numbers = {ours: integer(fields, theirs, kind.label) for ours, theirs in NUMBERS.items()}
         found[kind] = UnitType(**numbers)
     if missing := [kind.label for kind in Kind if kind not in found]:
         raise InputError(f"the table lacks {', '.join(missing)}: it needs all seven stock types")
@@ -89,7 +92,7 @@ def _check_role(kind: Kind, fields: Fields, products: list[str]) -> None:
     reason = "a table may change the stock types' numbers, but not their ids or roles"
     if integer(fields, "ID", kind.label) != kind:
         raise InputError(f"{kind.label}'s 'ID' must be {kind.value}: {reason}")
-    for role, holders in _ROLES.items():
+    for role, holders in ROLES.items():
         if flag(fields, role, kind.label) != (kind in holders):
             stock = "true" if kind in holders else "false"
             raise InputError(f"{kind.label}'s '{role}' must be {stock}: {reason}")

@@ -7,7 +7,7 @@ from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.games.microrts.formats import xml_tree
 from jaxrts.games.microrts.formats.archive import unpacked_chunks
-from jaxrts.games.microrts.formats.fields import field, integer, kind_named
+from jaxrts.games.microrts.formats.fields import Fields, field, integer, kind_named
 from jaxrts.games.microrts.formats.tables import table_from_xml
 from jaxrts.games.microrts.formats.xml_map import read_position
 from jaxrts.games.microrts.maps import Map, Order, Unit
@@ -26,6 +26,12 @@ class Entry:
     position: Map
     orders: tuple[Order, ...]
     """In file order and as submitted, so possibly illegal."""
+    ids: tuple[int, ...] = dataclasses.field(default=(), compare=False)
+    """For each of the position's units, a number that it keeps from entry to entry."""
+
+    def ids_by_cell(self) -> dict[tuple[int, int], int]:
+        cells = [(unit.x, unit.y) for unit in self.position.units]
+        return dict(zip(cells, self.ids or range(len(cells)), strict=True))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,7 +72,7 @@ def _entry(element: Element, previous: Entry | None) -> Entry:
             raise InputError(f"time goes backwards, from {previous.time} to {time}")
         position = _on_same_terrain(position, previous.position)
     actions = xml_tree.members(element, "actions", "action")
-    return Entry(time, position, tuple(_order(action, units) for action in actions))
+    return Entry(time, position, tuple(_order(action, units) for action in actions), tuple(units))
 
 
 def _on_same_terrain(position: Map, before: Map) -> Map:
@@ -84,9 +90,12 @@ def _order(action: Element, units: dict[int, Unit]) -> Order:
     number = integer(action.attrib, "unitID", "an action")
     if number not in units:
         raise InputError(f"an order is for unit {number}, which is not in the entry's position")
-    x, y = units[number].x, units[number].y
-    fields = xml_tree.only(action, "UnitAction").attrib
-    who = f"unit {number}'s order"
+    return read_order(xml_tree.only(action, "UnitAction").attrib, number, units[number])
+
+
+def read_order(fields: Fields, number: int, unit: Unit) -> Order:
+    """The order in a `UnitAction`'s fields, for the unit with the id `number`."""
+    x, y, who = unit.x, unit.y, f"unit {number}'s order"
     code = integer(fields, "type", who)
     if not 0 <= code < len(Verb):
         raise InputError(f"{who} has type {code}: the range is 0 to {len(Verb) - 1}")

@@ -13,7 +13,8 @@ from jaxrts.files import MIB, quoted, size_text
 MAP = "rts.PhysicalGameState"
 TABLE = "rts.units.UnitTypeTable"
 TRACE = "rts.Trace"
-_DOCUMENTS = {MAP: "a map", TABLE: "a unit table", TRACE: "a trace"}
+STATE = "rts.GameState"
+_DOCUMENTS = {MAP: "a map", TABLE: "a unit table", TRACE: "a trace", STATE: "a game state"}
 
 MAX_DEPTH = 16
 MAX_ELEMENTS = 100_000

@@ -1,0 +1,105 @@
+"""Maps, unit tables, orders and traces as microRTS's XML."""
+
+import io
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from jaxrts import files
+from jaxrts.games.microrts.formats import tables, xml_tree
+from jaxrts.games.microrts.formats.text_map import format_map
+from jaxrts.games.microrts.formats.traces import Entry, Trace
+from jaxrts.games.microrts.maps import Map, Order
+from jaxrts.games.microrts.units import MAKES, Kind, UnitTable, Verb
+
+
+def save_map(path: files.PathLike, position: Map) -> None:
+    """Writes microRTS's XML if the name ends in `.xml`, and otherwise a text map."""
+    as_xml = str(path).lower().endswith(".xml")
+    text = _position(position, ()) if as_xml else format_map(position)
+    files.write_bytes(path, text.encode())
+
+
+def save_trace(path: files.PathLike, trace: Trace) -> None:
+    """Writes a trace that the Java engine reads: XML if the name ends in `.xml`, else zipped."""
+    pieces = (piece.encode() for piece in _trace(trace))
+    if str(path).lower().endswith(".xml"):
+        return files.write_bytes(path, b"".join(pieces))
+    zipped, member = io.BytesIO(), zipfile.ZipInfo("game.xml")
+    member.compress_type = zipfile.ZIP_DEFLATED
+    with zipfile.ZipFile(zipped, "w") as archive, archive.open(member, "w") as stream:
+        stream.writelines(pieces)
+    files.write_bytes(path, zipped.getvalue())
+
+
+def order_fields(order: Order) -> dict[str, int | str]:
+    """A `UnitAction`'s fields, which are the same in XML and JSON."""
+    if order.verb == Verb.ATTACK:
+        return {"type": int(order.verb), "x": order.target[0], "y": order.target[1]}
+    parameter = order.duration if order.verb == Verb.NONE else order.direction
+    product = {"unitType": order.product.label} if order.verb == Verb.PRODUCE else {}
+    return {"type": int(order.verb), "parameter": parameter, **product}
+
+
+def actions(tag: str, orders: Iterable[tuple[int, Order]]) -> str:
+    """A list of orders, each with its unit's id."""
+    return _element(
+        tag,
+        {},
+        *(
+            _element("action", {"unitID": unit}, _element("UnitAction", order_fields(order)))
+            for unit, order in orders
+        ),
+    )
+
+
+def _element(tag: str, fields: Mapping[str, Any], *children: str) -> str:
+    """The values are numbers and our own names, so nothing needs escaping."""
+    attributes = "".join(f' {name}="{value}"' for name, value in fields.items())
+    return f"<{tag}{attributes}>{''.join(children)}</{tag}>"
+
+
+def _position(position: Map, ids: tuple[int, ...]) -> str:
+    terrain = ["0"] * (position.width * position.height)
+    for x, y in position.walls:
+        terrain[y * position.width + x] = "1"
+    banks = ({"ID": player, "resources": bank} for player, bank in enumerate(position.banks))
+    units = (
+        {"type": u.kind.label, "ID": number, "player": u.owner, "x": u.x, "y": u.y}
+        | {"resources": u.load, "hitpoints": u.hp}
+        for number, u in zip(ids or range(len(position.units)), position.units, strict=True)
+    )
+    return _element(
+        xml_tree.MAP,
+        {"width": position.width, "height": position.height},
+        _element("terrain", {}, *terrain),
+        _element("players", {}, *(_element("rts.Player", fields) for fields in banks)),
+        _element("units", {}, *("\n" + _element("rts.units.Unit", fields) for fields in units)),
+    )
+
+
+def _table(table: UnitTable) -> str:
+    def unit_type(kind: Kind) -> str:
+        fields: dict[str, Any] = {"ID": int(kind), "name": kind.label, "returnTime": 10}
+        fields |= {theirs: getattr(table[kind], ours) for ours, theirs in tables.NUMBERS.items()}
+        fields |= {role: str(kind in holders).lower() for role, holders in tables.ROLES.items()}
+        links = [("produces", product) for product in MAKES.get(kind, ())]
+        links += [("producedBy", maker) for maker, made in MAKES.items() if kind in made]
+        children = (_element(tag, {"type": other.label}) for tag, other in links)
+        return _element("rts.units.UnitType", fields, *children) + "\n"
+
+    header = {"moveConflictResolutionStrategy": int(table.conflict)}
+    return _element(xml_tree.TABLE, header, *map(unit_type, Kind))
+
+
+def _entry(entry: Entry) -> str:
+    ids = entry.ids_by_cell()
+    orders = actions("actions", ((ids[order.x, order.y], order) for order in entry.orders))
+    position = _position(entry.position, entry.ids)
+    return _element("rts.TraceEntry", {"time": entry.time}, position, orders) + "\n"
+
+
+def _trace(trace: Trace) -> Iterator[str]:
+    yield f"<{xml_tree.TRACE}>{_table(trace.table)}<entries>\n"
+    yield from map(_entry, trace.entries)
+    yield f"</entries></{xml_tree.TRACE}>\n"

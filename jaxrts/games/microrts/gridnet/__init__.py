@@ -1,0 +1,20 @@
+"""MicroRTS-Py's view of the game: one-hot planes in, seven choices for each cell out.
+
+Its arrays have the batch **first**, as networks expect, while states keep it last.
+"""
+
+from jaxrts.games.microrts.gridnet.agent import GridAgent, convnet, convolve
+from jaxrts.games.microrts.gridnet.planes import LAYOUTS, SIZES, action_mask, observation
+from jaxrts.games.microrts.gridnet.sampling import log_probability, sample_actions
+
+__all__ = [
+    "LAYOUTS",
+    "SIZES",
+    "GridAgent",
+    "action_mask",
+    "convnet",
+    "convolve",
+    "log_probability",
+    "observation",
+    "sample_actions",
+]

@@ -1,0 +1,127 @@
+"""Observations and action masks. Axes: `P` planes, `U` cells row by row."""
+
+import functools
+import itertools
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, UInt8, UInt32
+
+from jaxrts import backend, files
+from jaxrts.errors import InputError
+from jaxrts.game import Player
+from jaxrts.games.microrts import codes, fog
+from jaxrts.games.microrts.game import MicroRTS
+from jaxrts.games.microrts.grid import bit_mask, either, fence, has_bit
+from jaxrts.games.microrts.legal import legal_orders
+from jaxrts.games.microrts.state import State, acting, check_player
+from jaxrts.games.microrts.units import MAX_RANGE, Verb
+
+Words = UInt32[Array, "H W *batch"]
+
+LAYOUTS = {"plain": 27, "fog": 29, "terrain": 29, "terrain_fog": 31}
+"""The number of planes of each."""
+WINDOW = 2 * MAX_RANGE + 1
+SIZES = (6, 4, 4, 4, 4, 7, WINDOW**2)
+"""Verb; direction to move, harvest, return and produce; product; attack offset."""
+ATTACK_AT = [(dy + MAX_RANGE) * WINDOW + dx + MAX_RANGE for dx, dy in codes.TARGETS]
+"""The attack offset of each of the `TARGETS`."""
+
+
+def check_layout(layout: str) -> str:
+    if not isinstance(layout, str) or layout not in LAYOUTS:
+        raise InputError(f"the layout {files.quoted(layout)} is not one of {', '.join(LAYOUTS)}")
+    return layout
+
+
+def view(game: MicroRTS, state: State, player: Player, layout: str) -> State:
+    """The board as the layout shows it to the player."""
+    if "fog" not in check_layout(layout):
+        return state
+    return fog.hide(state, fog.visible(game.table, state, player))
+
+
+def observation(
+    game: MicroRTS, state: State, player: Player, layout: str = "plain"
+) -> UInt8[Array, "*batch H W P"]:
+    """One-hot hit points, load, owner, type and current verb; then terrain and visibility."""
+    check_player(player)
+    return _observation(game, state, player, check_layout(layout))
+
+
+def action_mask(
+    game: MicroRTS, state: State, player: Player, layout: str = "plain"
+) -> Bool[Array, "*batch U 78"]:
+    """For each of the `SIZES` choices of each cell, the legal values. A busy unit has none."""
+    check_player(player)
+    return _action_mask(game, state, player, check_layout(layout))
+
+
+@functools.partial(backend.jit, static_argnames="layout")
+def _observation(game: MicroRTS, state: State, player: Player, layout: str) -> Array:
+    seen = view(game, state, player, layout)
+    piece, order = seen.piece, seen.order
+    verb = jnp.zeros_like(order)
+    for value, test in (
+        (Verb.MOVE, codes.is_verb(order, codes.MOVE)),
+        (Verb.HARVEST, codes.is_verb(order, codes.HARVEST)),
+        (Verb.RETURN, codes.is_verb(order, codes.RETURN)),
+        (Verb.PRODUCE, codes.is_produce(order)),
+        (Verb.ATTACK, codes.is_attack(order)),
+    ):
+        verb = jnp.where(test, np.uint8(value), verb)
+    groups = [
+        (5, jnp.minimum(seen.hp, 4)),
+        (5, jnp.minimum(seen.load, 4)),
+        (3, jnp.where(codes.belongs(piece, player), 1, 2 * codes.is_owned(piece))),
+        (8, seen.kind + 1),
+        (6, verb),
+    ]
+    if "terrain" in layout:
+        groups.append((2, seen.wall))
+    if "fog" in layout:
+        groups.append((2, fog.visible(game.table, state, player)))
+    starts = itertools.accumulate((size for size, _ in groups), initial=0)
+    word = either(
+        np.uint32(1 << start) << value.astype(jnp.uint32)
+        for start, (_, value) in zip(starts, groups, strict=False)
+    )
+    return _bits([word], [LAYOUTS[layout]]).astype(jnp.uint8)
+
+
+@functools.partial(backend.jit, static_argnames="layout")
+def _action_mask(game: MicroRTS, state: State, player: Player, layout: str) -> Array:
+    units = acting(state, player)
+    legal = legal_orders(game.table, view(game, state, player, layout), units)
+    makes = (legal.products != 0) & (legal.free != 0)
+    ways = [
+        jnp.where(legal.mobile, legal.free, 0),
+        jnp.where(legal.loaded, 0, legal.work),
+        jnp.where(legal.loaded, legal.work, 0),
+        jnp.where(makes, legal.free, 0),
+    ]
+    targets = fence(legal.near | legal.far << len(ways))
+    verbs = bit_mask([units, *(way != 0 for way in ways), targets != 0])
+    choices = [verbs, *ways, jnp.where(makes, legal.products, 0)]
+    starts = itertools.accumulate(SIZES, initial=0)
+    first = either(c.astype(jnp.uint32) << start for c, start in zip(choices, starts, strict=False))
+    attacks = [
+        either(
+            jnp.where(has_bit(targets, i), np.uint32(1 << at % 32), np.uint32(0))
+            for i, at in enumerate(ATTACK_AT)
+            if at // 32 == word
+        )
+        for word in (0, 1)
+    ]
+    words = [jnp.where(units, word, 0) for word in (first, *attacks)]
+    mask = _bits(words, [sum(SIZES[:-1]), 32, SIZES[-1] - 32])
+    return mask.reshape(*state.time.shape, -1, sum(SIZES))
+
+
+def _bits(words: list[Words], widths: list[int]) -> Bool[Array, "*batch H W bits"]:
+    """The lowest bits of each word, side by side."""
+    turned = fence([jnp.moveaxis(word, (0, 1), (-2, -1))[..., None] for word in fence(words)])
+    places = [np.zeros(sum(widths), np.uint32) for _ in words]
+    for own, start, width in zip(places, np.cumsum([0, *widths]), widths, strict=False):
+        own[start : start + width] = 1 << np.arange(width)
+    return either(word & own for word, own in zip(turned, places, strict=True)) != 0

@@ -1,0 +1,100 @@
+"""One game as a PettingZoo parallel environment."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+import numpy as np
+from jaxtyping import UInt8
+
+from jaxrts.errors import InputError
+from jaxrts.experiments.arena import Arena, MapLike
+from jaxrts.interop import spaces
+from jaxrts.interop.environment import REWARD_WEIGHTS, EnvState, gridnet
+from jaxrts.runner import game_keys
+
+try:
+    from pettingzoo import ParallelEnv
+except ImportError:
+    raise ImportError(
+        "this environment needs PettingZoo: install microrts-jax[pettingzoo]"
+    ) from None
+
+__all__ = ["MicroRTSParallelEnv"]
+
+ByAgent = dict[str, Any]
+
+
+class MicroRTSParallelEnv(ParallelEnv):
+    """Self-play in `gridnet`, whose arguments it takes. The masks are in the infos, as `mask`."""
+
+    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        "name": "jaxrts_microrts_v0",
+        "render_modes": ["rgb_array"],
+        "is_parallelizable": True,
+    }
+
+    def __init__(
+        self,
+        maps: Arena | MapLike | Iterable[MapLike] = "basesWorkers8x8A",
+        *,
+        layout: str = "plain",
+        reward_weights: tuple[float, ...] = REWARD_WEIGHTS,
+        render_mode: str | None = None,
+    ) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise InputError(f"the render mode is rgb_array or None, not {render_mode!r}")
+        self._env = gridnet(maps, layout=layout, reward_weights=reward_weights)
+        self._cells = self._env.starts.piece[..., 0].size
+        self.possible_agents, self.agents = ["player_0", "player_1"], []
+        self.observation_spaces = {
+            a: spaces.observation_space(self._env) for a in self.possible_agents
+        }
+        self.action_spaces = {a: spaces.action_space(self._cells) for a in self.possible_agents}
+        self.render_mode = render_mode
+        self._seed = self._games = 0
+        self._state: EnvState | None = None
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
+        if seed is not None:
+            self._seed, self._games = seed, 0
+        self._state, step = self._env.reset(game_keys(self._seed, np.array([self._games])))
+        self._games, self.agents = self._games + 1, list(self.possible_agents)
+        return self._outputs(spaces.fetched(step))[::4]  # type: ignore[return-value]
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        if self._state is None or not self.agents:
+            raise InputError("no game is in progress: call reset")
+        if set(actions) != set(self.agents):
+            raise InputError(f"a step takes an action for each of {', '.join(self.agents)}")
+        both = [spaces.checked_actions(actions[agent], 1, self._cells) for agent in self.agents]
+        state, step = self._env.step(self._state, np.stack(both, axis=1))
+        step = spaces.fetched(step)
+        if step.done.any():
+            self.agents = []
+        else:
+            self._state = state
+        return self._outputs(step)
+
+    def render(self) -> UInt8[np.ndarray, "640 640 3"] | None:
+        """The last position at which the game was running."""
+        return spaces.image(self._state) if self.render_mode and self._state else None
+
+    def _outputs(self, step: Any) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        def by_agent(values: Any) -> ByAgent:
+            return dict(zip(self.possible_agents, values, strict=True))
+
+        done, info = step.done[0], step.info
+        details = zip(step.mask[0] & ~done[0], info.raw_rewards[0], info.banks[0], strict=True)
+        return (
+            by_agent(info.final_observation[0].astype(np.int32)),
+            by_agent(step.reward[0].tolist()),
+            by_agent((done & ~info.truncated[0]).tolist()),
+            by_agent(info.truncated[0].tolist()),
+            by_agent(dict(zip(("mask", "raw_rewards", "banks"), d, strict=True)) for d in details),
+        )

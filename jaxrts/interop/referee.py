@@ -1,0 +1,186 @@
+"""Our agents against Java bots, with the Java engine as the referee."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxrts import files
+from jaxrts.errors import InputError
+from jaxrts.experiments.agents import Agent, as_policy, identify, label
+from jaxrts.experiments.arena import Arena
+from jaxrts.experiments.limits import check_range
+from jaxrts.experiments.progress import progress_bar
+from jaxrts.experiments.record import Record
+from jaxrts.experiments.store import open_run
+from jaxrts.games.microrts import UnitTable, save_map, unit_table
+from jaxrts.interop import distribution
+from jaxrts.interop.server import Server
+from jaxrts.runner import MAX_SEED
+
+__all__ = ["JAVA_BOTS", "VersusResult", "versus"]
+
+JAVA_BOTS = {
+    "RandomBiased": "ai.RandomBiasedAI",
+    "Passive": "ai.PassiveAI",
+    **{
+        name: f"ai.abstraction.{name}"
+        for army in ("Worker", "Light", "Heavy", "Ranged")
+        for name in (f"{army}Rush", f"{army}Defense")
+    },
+    "NaiveMCTS": "ai.mcts.naivemcts.NaiveMCTS",
+    "Coac": "ai.coac.CoacAI",
+    "Droplet": "GNS.Droplet",
+    "GuidedRojoA3N": "ai.competition.GRojoA3N.GuidedRojoA3N",
+    "Izanagi": "ai.competition.IzanagiBot.Izanagi",
+    "Mayari": "mayariBot.mayari",
+    "MixedBot": "ai.JZ.MixedBot",
+    "Rojo": "ai.competition.rojobot.Rojo",
+    "Tiamat": "ai.competition.tiamat.Tiamat",
+}
+"""Each bot's class."""
+MAX_GAMES = 100_000
+_LANGUAGES = {"xml": 1, "json": 2}
+
+
+@dataclasses.dataclass(frozen=True)
+class VersusResult(Record):
+    """Our agent's record."""
+
+    agents: tuple[str, str]
+    crashes: int
+    """The wins in which the Java bot threw an exception."""
+    decisions: tuple[dict[str, float], ...]
+    """For each side: their `count`, `mean_ms` and `max_ms`, and how many were `late`."""
+
+    def to_json(self) -> dict[str, Any]:
+        extra = {"crashes": self.crashes, "decisions": list(self.decisions)}
+        return {"agents": list(self.agents), **super().to_json(), **extra}
+
+
+def versus(
+    agent: Agent,
+    bot: str,
+    arena: Arena,
+    games: int = 10,
+    *,
+    milliseconds: int = 100,
+    seed: int = 0,
+    language: str = "json",
+    out: files.PathLike | None = None,
+    progress: bool = False,
+) -> VersusResult:
+    """Plays `games` games against one of `JAVA_BOTS`, taking maps and seats as `match` does.
+
+    The bot gets `milliseconds` for a decision, and our agent keeps its own budget. The referee
+    times both, and calls a decision late that takes over a fifth longer.
+    """
+    names = {name.lower(): name for name in JAVA_BOTS}
+    if (bot := names.get(bot.lower().replace("_", "").removesuffix("ai"), bot)) not in JAVA_BOTS:
+        raise InputError(f"{files.quoted(bot)} is not one of the Java bots: {', '.join(JAVA_BOTS)}")
+    if language not in _LANGUAGES:
+        raise InputError(f"the language is json or xml, not {files.quoted(language)}")
+    policy, version = as_policy(agent), _version(arena.game.table)
+    check_range("the number of games", games, 1, MAX_GAMES)
+    check_range("milliseconds", milliseconds, 1, 3_600_000)
+    check_range("the seed", seed, 0, MAX_SEED)
+    settings = {"bot": JAVA_BOTS[bot], "milliseconds": milliseconds}
+    with contextlib.ExitStack() as stack:
+        run = None
+        if out is not None:
+            config = {"agent": identify(policy), "games": games, "seed": seed, **settings}
+            run = stack.enter_context(open_run(out, "versus", config | arena.config()))
+        rows = list(run.read_chunks("games")) if run else []
+        if len(rows) < games:
+            troubles: list[str] = []
+            server = Server(policy, port=0, seed=seed, first_game=len(rows), log=troubles.append)
+            port = stack.enter_context(server.in_background()).port
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            play = stack.enter_context(_referee(folder, troubles))
+            report = stack.enter_context(progress_bar(games, "games", progress, len(rows)))
+        for number in range(len(rows), games):
+            index, seat = map(int, arena.rotation(np.array(number)))
+            save_map(folder / "map.xml", arena.maps[index])
+            rules = {"version": version, "conflict": int(arena.game.table.conflict)}
+            order = {"map": "map.xml", "seat": seat, "cycles": arena.max_cycles, "port": port}
+            played = play(settings | rules | order | {"language": _LANGUAGES[language]})
+            rows.append(_row(played, seat, milliseconds))
+            if run:
+                run.append_chunk("games", number, rows[-1])
+            report(1)
+        result = _result(rows, (label(agent), bot))
+        if run:
+            run.write_json("result.json", result.to_json())
+    return result
+
+
+def _version(table: UnitTable) -> int:
+    for version in (1, 2, 3):
+        if unit_table(version, table.conflict) == table:
+            return version
+    raise InputError("games against Java bots take only the stock unit tables")
+
+
+@contextlib.contextmanager
+def _referee(folder: Path, troubles: list[str]) -> Iterator[Callable[[dict[str, Any]], Any]]:
+    """Yields a function that plays a game. Bots that write files do so in `folder`."""
+    java = distribution.jdk_program("java")
+    with resources.as_file(resources.files("jaxrts.interop") / "Referee.java") as source:
+        classpath = os.pathsep.join(
+            map(str, [distribution.compiled([source]), *distribution.jars()])
+        )
+    command = [java, "-Djava.awt.headless=true", "-cp", classpath, "Referee"]
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL, **pipes) as process:
+
+        def play(order: dict[str, Any]) -> Any:
+            assert process.stdin and process.stdout
+            with contextlib.suppress(OSError):
+                os.write(process.stdin.fileno(), f"{json.dumps(order)}\n".encode())
+            # The Java machine prints its own warnings to stdout.
+            line = next((line for line in process.stdout if line.startswith(b"{")), None)
+            played = json.loads(line) if line else {"error": "its process ended"}
+            if "error" in played:
+                raise InputError(
+                    f"the Java engine failed: {'; '.join([played['error'], *troubles])}"
+                )
+            return played
+
+        try:
+            yield play
+        finally:
+            process.kill()
+
+
+def _row(played: dict[str, Any], seat: int, budget: int) -> dict[str, Any]:
+    winner, times = played["winner"], [np.array(own) for own in played["milliseconds"]]
+    results = [winner == seat, winner < 0, winner == 1 - seat, not played["over"], played["cycles"]]
+    return {
+        "record": np.array(results, np.int64),
+        "crashed": np.array(played["crash"] is not None),
+        "decisions": np.array(
+            [[len(t), t.sum(), (t > 1.2 * budget).sum(), t.max(initial=0)] for t in times]
+        ),
+    }
+
+
+def _result(rows: list[dict[str, Any]], agents: tuple[str, str]) -> VersusResult:
+    record, crashed, decisions = (
+        np.stack([row[name] for row in rows]) for name in ("record", "crashed", "decisions")
+    )
+    sides = tuple(
+        {"count": int(count), "mean_ms": total / max(count, 1), "max_ms": most, "late": int(late)}
+        for (count, total, late, _), most in zip(
+            decisions.sum(axis=0).tolist(), decisions[..., -1].max(axis=0).tolist(), strict=True
+        )
+    )
+    counts = dataclasses.asdict(Record(*record.sum(axis=0).tolist()))
+    return VersusResult(**counts, agents=agents, crashes=int(crashed.sum()), decisions=sides)

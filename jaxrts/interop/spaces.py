@@ -1,0 +1,60 @@
+"""What the NumPy environments share: Gymnasium's spaces, checked actions and pictures."""
+
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Int32, UInt8
+from PIL import ImageOps
+
+from jaxrts.errors import InputError
+from jaxrts.game import take
+from jaxrts.games.microrts import picture, to_map
+from jaxrts.games.microrts.gridnet import LAYOUTS, SIZES
+from jaxrts.interop.environment import EnvState, GridNet, TimeStep
+
+try:
+    from gymnasium import spaces
+except ImportError:
+    raise ImportError("this environment needs Gymnasium: install microrts-jax[gym]") from None
+
+_PIXELS = 640
+
+
+def observation_space(env: GridNet) -> spaces.Box:
+    return spaces.Box(0, 1, (*env.starts.piece.shape[:2], LAYOUTS[env.layout]), np.int32)
+
+
+def action_space(cells: int) -> spaces.MultiDiscrete:
+    return spaces.MultiDiscrete(np.tile(SIZES, cells))
+
+
+def checked_actions(actions: Any, rows: int, cells: int) -> Int32[np.ndarray, "rows U 7"]:
+    array, shape = np.asarray(actions), (rows, cells, len(SIZES))
+    if array.size != np.prod(shape) or array.dtype.kind not in "iuf":
+        raise InputError(
+            f"actions are numbers that reshape to {shape}, not {array.dtype} of shape {array.shape}"
+        )
+    with np.errstate(invalid="ignore"):
+        whole = array.astype(np.int32, copy=False)
+    if whole is not array and not np.array_equal(whole, array):
+        raise InputError("actions must be whole numbers within their ranges")
+    return whole.reshape(shape)
+
+
+def fetched(step: TimeStep) -> TimeStep:
+    """The step as NumPy arrays, if its games could go on."""
+    step = jax.device_get(step)
+    if np.isnan(step.reward).any():
+        raise InputError(
+            f"a game has no result: an idle unit's choices must be below {list(SIZES)} and not "
+            "negative, and an opponent must give valid orders"
+        )
+    return step
+
+
+def image(state: EnvState) -> UInt8[np.ndarray, "640 640 3"]:
+    """The first game."""
+    game = take(jax.device_get(state.games), 0)
+    board = picture.board(to_map(game), int(game.time), _PIXELS - 32)
+    return np.array(ImageOps.pad(board, (_PIXELS, _PIXELS), color="white"))

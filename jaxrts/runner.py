@@ -40,11 +40,11 @@ def game_keys(seed: int, numbers: Int[ArrayLike, " N"]) -> Key[Array, " N"]:
 
 def _scatter(words: UInt32[np.ndarray, "N 2"]) -> UInt32[np.ndarray, "N 2"]:
     """SplitMix64's permutation, on the host, where a new number of games compiles nothing."""
-    x = (words[..., 0].astype(np.uint64) << 32 | words[..., 1]) + np.uint64(0x9E3779B97F4A7C15)
+    x = (words[..., :1].astype(np.uint64) << 32 | words[..., 1:]) + np.uint64(0x9E3779B97F4A7C15)
     x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
     x ^= x >> 31
-    return np.stack([x >> 32, x], -1).astype(np.uint32)
+    return np.concatenate([x >> 32, x], -1).astype(np.uint32)
 
 
 def play(

@@ -1,7 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+
+from jaxrts import InputError
+from jaxrts.cli import app
+from jaxrts.interop import distribution
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -10,11 +15,38 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 def shared_data():
     """Maps, traces and outcomes of the Java engine, which are kept beside the checkout."""
     if not SHARED_DATA.is_dir():
-        reason = "the Java engine's maps and traces are not in ../shared/data"
-        if os.environ.get("CI"):
-            pytest.fail(reason)
-        pytest.skip(reason)
+        missing("the Java engine's maps and traces are not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def java():
+    """The Java engine's folder, which pip fetches into the user's cache."""
+    try:
+        distribution.jdk_program("javac")
+        return distribution.engine()
+    except InputError as error:
+        missing(str(error))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    names = "chromium", "chromium-browser", "google-chrome"
+    return next(filter(None, map(shutil.which, names)), None) or missing(
+        "Chromium is not on the PATH"
+    )
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder, and gives (status, stdout, stderr)."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(app, "use_compile_cache", lambda: None)
+    return lambda *args: (app.main(list(map(str, args))), *capsys.readouterr())
+
+
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.hookimpl(optionalhook=True)

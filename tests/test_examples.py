@@ -28,3 +28,8 @@ def test_balancing_a_policy_of_ones_own(run):
 
 def test_an_objective_of_ones_own(run):
     assert run("own_objective.py").best[1] > 0
+
+
+def test_ppo_learns_and_its_checkpoint_is_an_agent(run):
+    wins = run("ppo.py")
+    assert wins["after"] >= 0.8 and wins["after"] > wins["before"] + 0.1

@@ -41,7 +41,7 @@ def command(
         trace, title = load_trace(source[0]), Path(source[0]).name
     elif len(source) == 2:
         arena = options.arena(maps, table, conflict, max_cycles)
-        trace = replay_game(*source, arena, index, seed=seed, fixed_sides=fixed_sides)  # type: ignore[call-arg,arg-type]
+        trace = replay_game(source[0], source[1], arena, index, seed=seed, fixed_sides=fixed_sides)
         title = f"{source[0]} against {source[1]}, game {index} of seed {seed}"
     else:
         raise InputError(f"give one trace or two agents, not {len(source)} arguments")

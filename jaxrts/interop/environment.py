@@ -108,14 +108,14 @@ class GridNet:
         return self._reset(noise.keys_from(noise.words_of(key, _batch(key))), seat, maps)
 
     @backend.jit
-    def _reset(self, key: Keys, seat: Player, maps: Array) -> tuple[EnvState, TimeStep]:
+    def _reset(self, key: Keys, seat: Player, maps: ArrayLike) -> tuple[EnvState, TimeStep]:
         seat, maps = (jnp.broadcast_to(jnp.int32(value), key.shape) for value in (seat, maps))
         state = self._begin(key, seat, maps)
         nothing = self._rows(state, lambda _: jnp.zeros((*key.shape, len(REWARDS)), jnp.float32))
         return state, self._report(state, state, nothing)
 
     @backend.jit
-    def step(self, state: EnvState, actions: Int[Array, "*rows U 7"]) -> tuple[EnvState, TimeStep]:
+    def step(self, state: EnvState, actions: Int[Any, "*rows U 7"]) -> tuple[EnvState, TimeStep]:
         """Gives the orders, lets a cycle pass, and replaces the games that end."""
         games, counts, batch = state.games, [], state.seat.shape
         if self.opponent is None and actions.shape[: len(batch) + 1] != (*batch, 2):

@@ -27,7 +27,7 @@ ByAgent = dict[str, Any]
 class MicroRTSParallelEnv(ParallelEnv):
     """Self-play in `gridnet`, whose arguments it takes. The masks are in the infos, as `mask`."""
 
-    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {
         "name": "jaxrts_microrts_v0",
         "render_modes": ["rgb_array"],
         "is_parallelizable": True,
@@ -45,7 +45,8 @@ class MicroRTSParallelEnv(ParallelEnv):
             raise InputError(f"the render mode is rgb_array or None, not {render_mode!r}")
         self._env = gridnet(maps, layout=layout, reward_weights=reward_weights)
         self._cells = self._env.starts.piece[..., 0].size
-        self.possible_agents, self.agents = ["player_0", "player_1"], []
+        self.possible_agents = ["player_0", "player_1"]
+        self.agents: list[str] = []
         self.observation_spaces = {
             a: spaces.observation_space(self._env) for a in self.possible_agents
         }
@@ -65,7 +66,7 @@ class MicroRTSParallelEnv(ParallelEnv):
             self._seed, self._games = seed, 0
         self._state, step = self._env.reset(game_keys(self._seed, np.array([self._games])))
         self._games, self.agents = self._games + 1, list(self.possible_agents)
-        return self._outputs(spaces.fetched(step))[::4]  # type: ignore[return-value]
+        return self._outputs(spaces.fetched(step))[::4]
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         if self._state is None or not self.agents:

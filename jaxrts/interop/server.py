@@ -1,6 +1,7 @@
 """Serving an agent to the Java engine, over its socket protocol."""
 
 import contextlib
+import functools
 import itertools
 import socket
 import socketserver
@@ -54,7 +55,8 @@ class Server(socketserver.ThreadingTCPServer):
     ) -> None:
         self._policy, self._log = as_policy(agent), log
         seed = check_range("the seed", seed, 0, MAX_SEED)
-        self._keys = map(lambda n: game_keys(seed, np.array(n)), itertools.count(first_game))  # noqa: C417
+        # Unlike a generator, `map` can be shared among threads.
+        self._keys = map(functools.partial(game_keys, seed), itertools.count(first_game))
         self._places = threading.BoundedSemaphore(MAX_CLIENTS)
         check_range("the port", port, 0, 65_535)
         if not host.strip():

@@ -7,7 +7,7 @@ from importlib import metadata
 import numpy as np
 import pytest
 
-from jaxrts.cli import app, main, output
+from jaxrts.cli import app, output
 from jaxrts.experiments import Arena
 from tests.games.microrts.formats.samples import MAP_XML, entry_xml, trace_xml
 
@@ -16,14 +16,12 @@ MAPS = ["--map", "duel.txt", "--map", "siege.txt", "--max-cycles", "200"]
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, command):
     """Runs a command in a folder that holds two maps, and gives (status, stdout, stderr)."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(app, "use_compile_cache", lambda: None)
     (tmp_path / "duel.txt").write_text("jaxrts-map 1\nW0 W1 .\n. . .")
     (tmp_path / "siege.txt").write_text("jaxrts-map 1\nbanks 0 0\nW0 B1:2 .\n. . .")
     (tmp_path / "broken.xml").write_text("<rts.PhysicalGameState")
-    return lambda *args: (main(list(map(str, args))), *capsys.readouterr())
+    return command
 
 
 def strict_json(text):

@@ -58,7 +58,7 @@ def _walls(
     wall = np.zeros_like(standing)
     for _ in range(4 * most):
         (y, x), length = dice.integers(wall.shape), dice.integers(1, _LONGEST_WALL + 1)
-        rows, columns = dice.permutation([1, length])
+        rows, columns = dice.permutation([1, int(length)])
         more = wall.copy()
         more[y : y + rows, x : x + columns] = True
         more = (more | more[::-1, ::-1]) & ~clear

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import jax
 import jax.extend.core
 import jax.numpy as jnp
+import numpy as np
 from jax.experimental.xla_metadata import set_xla_metadata
 
 from jaxrts import files
@@ -36,6 +37,13 @@ _SINGLE_COST = 16
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
+
+
+def masks_loads() -> bool:
+    """Whether a load of some of a vector's bytes is cheap. Of CPUs, that takes AVX-512."""
+    features: Any = np.show_config(mode="dicts").get("SIMD Extensions", {})
+    present = {*features.get("baseline", ()), *features.get("found", ())}
+    return not on_cpu() or bool(present & {"AVX512_SKX", "X86_V4"})
 
 
 def is_tracing() -> bool:

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int8, Int32
 
+from jaxrts.errors import InputError
 from jaxrts.noise import Keys
 
 if TYPE_CHECKING:
@@ -166,6 +167,12 @@ class Game(Protocol[State]):
         self, state: State, player: Player, weights: Float[ArrayLike, "F *#batch"] | None = None
     ) -> Float32[Array, "*batch"]:
         """The player's prospects in [-1, 1]; NaN in a game that can have no result."""
+
+
+def check_player(player: Player) -> None:
+    """Refuses a player other than 0 and 1, unless its value is on a device or being traced."""
+    if not isinstance(player, Array) and not np.isin(player, (0, 1)).all():
+        raise InputError(f"the players are 0 and 1, not {player}")
 
 
 def discounted(

@@ -13,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Float, Float32, Int
 
 from jaxrts import backend, noise
 from jaxrts.errors import InputError
-from jaxrts.game import Game, Orders, Player
+from jaxrts.game import Game, Orders, Player, check_player
 from jaxrts.policy import DrawingPolicy, Policy
 from jaxrts.search import driver
 from jaxrts.search.roots import Result
@@ -73,8 +73,7 @@ class MCTS(Policy):
             raise InputError(
                 f"the search has parameters for {self.population()} games, but there are {games}"
             )
-        if not isinstance(player, jax.core.Tracer) and not np.isin(player, (0, 1)).all():
-            raise InputError(f"the players are 0 and 1, not {player}")
+        check_player(player if isinstance(player, jax.core.Tracer) else np.asarray(player))
         tracing = backend.is_tracing()
         arrays: Any = jnp if tracing else np
         agent, state, words = jax.tree.map(arrays.asarray, (self, state, words))

@@ -133,7 +133,9 @@ def _search(
         tree = _grow(request, room, padded, len(numbers), rounds)
         trouble = np.asarray(tree.trouble)[: len(numbers)]
         sound = np.flatnonzero(trouble == 0)
-        roots = roots_of(room, tree, budget.children_room(room, int(most_children(tree))))
+        # Under a clock, a new size must not compile in the middle of a game.
+        children = room.nodes if request.agent.seconds else int(most_children(tree))
+        roots = roots_of(room, tree, budget.children_room(room, children))
         del tree
         found = jax.device_get(read(roots, padded // request.agent.trees))
         if isinstance(found, Roots):

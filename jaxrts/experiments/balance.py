@@ -3,7 +3,6 @@
 Axes: `S` held-out positions.
 """
 
-import contextlib
 import dataclasses
 import hashlib
 import threading
@@ -22,7 +21,7 @@ from jaxrts.experiments.agents import keep_policy, text_of
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.progress import progress_bar
-from jaxrts.experiments.store import Run, Within, open_run
+from jaxrts.experiments.store import Run, Within, optional_run
 from jaxrts.experiments.training_set import (
     ITERATIONS,
     PER_GAME,
@@ -41,7 +40,7 @@ from jaxrts.stats import mean_interval
 
 __all__ = ["BalanceResult", "Method", "balance", "methods"]
 
-PLAYOUTS = 1_000_000
+PLAYOUTS = 500_000
 TEST_PLAYOUTS = 512
 LEARNING_RATE = 0.03
 ALPHA = 30.0
@@ -155,7 +154,7 @@ def balance(
         "seed": seed,
     }
     config = {**settings, **arena.config()}
-    with contextlib.nullcontext() if out is None else open_run(out, "balance", config) as run:
+    with optional_run(out, "balance", lambda: config) as run:
         folder = training or (run.path / "training" if run else None)
         data = training_set(
             arena, states=states, iterations=iterations, seed=seed, out=folder, progress=progress

@@ -3,7 +3,6 @@
 Axes: `R` runs, `T` rounds, `K` rounds in flight, `V` variables, `A` values of the widest one.
 """
 
-import contextlib
 import dataclasses
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +22,7 @@ from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.objectives import Number, Objective, as_objective, plain
 from jaxrts.experiments.optimize_plot import distribution
 from jaxrts.experiments.progress import progress_bar
-from jaxrts.experiments.store import Run, Within, open_run
+from jaxrts.experiments.store import Run, Within, optional_run
 from jaxrts.games.microrts import STUDY_MAPS
 from jaxrts.learners import naive_sampling, repeated_game
 from jaxrts.learners.naive_sampling import DEFAULT_EPSILONS, Epsilons
@@ -120,7 +119,7 @@ def optimize(
     ground = arena.one_size(_MOST_PADDING) if built_in else arena
     job = _Job(objective, ground, rounds, games, min(parallel, rounds), runs, epsilons, seed)
     config = {**job.settings(), **arena.config(), "first_agent": text_of(example)}
-    with contextlib.nullcontext() if out is None else open_run(out, "optimize", config) as run:
+    with optional_run(out, "optimize", lambda: config) as run:
         states = job.finish(run, progress)
         result = _result(job, states)
         return result if run is None else _save(run, job, states, result)

@@ -20,7 +20,7 @@ from jaxrts.experiments.journal import Journal
 from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.record import Record
-from jaxrts.experiments.store import Run, open_run
+from jaxrts.experiments.store import Run, optional_run
 from jaxrts.game import Ending
 from jaxrts.policy import Policy
 from jaxrts.runner import MAX_SEED, Outcomes
@@ -44,21 +44,20 @@ class Pairings:
         check_range("the number of games", self.games, 1, GAME_NUMBERS // len(self.pairs))
         check_range("the seed", self.seed, 0, MAX_SEED)
 
-    @contextlib.contextmanager
-    def stored(self, out: files.PathLike | None, command: str) -> Iterator[Run | None]:
+    def stored(
+        self, out: files.PathLike | None, command: str
+    ) -> contextlib.AbstractContextManager[Run | None]:
         """The run folder for these games, if one is wanted."""
-        if out is None:
-            yield None
-            return
-        config = {
+        return optional_run(out, command, self.config)
+
+    def config(self) -> dict[str, Any]:
+        return {
             "agents": [identify(policy) for policy in self.policies],
             "games": self.games,
             "seed": self.seed,
             "fixed_sides": self.fixed_sides,
             **self.arena.config(),
         }
-        with open_run(out, command, config) as run:
-            yield run
 
     def play(self, run: Run | None, progress: bool) -> Counts:
         """Plays whatever games `run` does not hold yet."""

@@ -13,6 +13,7 @@ from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.pairings import Pairings
 from jaxrts.experiments.progress import progress_bar
+from jaxrts.experiments.store import open_run
 from jaxrts.games.microrts import record
 from jaxrts.games.microrts.formats import Trace, save_trace
 from jaxrts.games.microrts.positions import from_map
@@ -63,8 +64,7 @@ def record_match(
     check_range("the number of recorded games", games, 1, MAX_RECORDED)
     policies = _repeatable(first, second)
     pairings = Pairings(arena, policies, [(0, 1)], games, seed, fixed_sides)
-    with pairings.stored(folder, "record") as run:
-        assert run is not None
+    with open_run(folder, "record", pairings.config()) as run:
         paths = [run.path / f"game-{number:05d}.zip" for number in range(games)]
         missing = np.flatnonzero([not path.exists() for path in paths])
         with progress_bar(games, "traces", progress, games - len(missing)) as report:

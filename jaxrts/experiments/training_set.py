@@ -16,7 +16,7 @@ from jaxrts.errors import InputError
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.progress import progress_bar
-from jaxrts.experiments.store import Run, open_run
+from jaxrts.experiments.store import Run, optional_run
 from jaxrts.game import join, select, take
 from jaxrts.games.microrts import STUDY_MAPS, MicroRTS, State, Weights, random
 from jaxrts.games.microrts.state import NOTES
@@ -28,7 +28,7 @@ from jaxrts.search import MCTS, budget, mcts
 __all__ = ["TrainingSet", "training_set"]
 
 STATES = 1000
-ITERATIONS = 3000
+ITERATIONS = 1500
 PER_GAME = 5
 MIN_STATES, MAX_STATES = 40, 100_000
 
@@ -65,11 +65,8 @@ def training_set(
     states = check_states(states)
     seed, agent = check_range("seed", seed, 0, MAX_SEED), mcts(iterations)
     settings = {"states": states, "iterations": iterations, "seed": seed, **arena.config()}
-    if out is None:
-        examples = _build(arena, agent, states, seed, None, progress)
-    else:
-        with open_run(out, "training-set", settings) as run:
-            examples = _build(arena, agent, states, seed, run, progress)
+    with optional_run(out, "training-set", lambda: settings) as run:
+        examples = _build(arena, agent, states, seed, run, progress)
     game = np.arange(states) // PER_GAME
     # The diagonal spreads the held-out games over the maps, however many those are.
     held = (game // len(arena.maps) + game % len(arena.maps)) % _ONE_GAME_IN == 1

@@ -1,13 +1,13 @@
 import ai.core.AI;
 import ai.core.AIWithComputationBudget;
 import ai.socket.SocketAI;
-import com.eclipsesource.json.Json;
 import com.eclipsesource.json.JsonArray;
 import com.eclipsesource.json.JsonObject;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import rts.GameState;
@@ -18,11 +18,25 @@ import rts.units.UnitTypeTable;
 /**
  * Plays games in the Java engine between a bot on a loopback port and a Java bot.
  *
- * <p>Each line of stdin orders a game, and a line of stdout reports it, both in JSON. The process
- * halts when stdin closes, so it cannot outlive its parent.
+ * <pre>Referee BOT MILLISECONDS TABLE CONFLICT CYCLES PORT LANGUAGE</pre>
+ *
+ * Each line of stdin is the seat of the port's bot in a game on map.xml, and a line of JSON reports
+ * that game. The process halts when stdin closes, so it cannot outlive its parent.
  */
 public final class Referee {
-    private Referee() {}
+    private final UnitTypeTable table;
+    private final AI remote;
+    private final String bot;
+    private final int budget, cycles;
+
+    private Referee(String[] arg) throws Exception {
+        int[] number = Arrays.stream(arg).skip(1).mapToInt(Integer::parseInt).toArray();
+        bot = arg[0];
+        budget = number[0];
+        table = new UnitTypeTable(number[1], number[2]);
+        cycles = number[3];
+        remote = new SocketAI(budget, -1, "127.0.0.1", number[4], number[5], table);
+    }
 
     public static void main(String[] arg) throws Exception {
         PrintStream reports = System.out;
@@ -33,38 +47,29 @@ public final class Referee {
                     .lines().forEach(orders::add);
             Runtime.getRuntime().halt(0);
         }).start();
-        while (true) {
-            try {
-                reports.println(play(Json.parse(orders.take()).asObject()));
-            } catch (Throwable failure) {
-                reports.println(new JsonObject().add("error", failure.toString()));
-            }
-            reports.flush();
+        try {
+            Referee referee = new Referee(arg);
+            while (true) reports.println(referee.play(Integer.parseInt(orders.take())));
+        } catch (Throwable failure) {
+            reports.println(new JsonObject().add("error", failure.toString()));
         }
     }
 
-    private static JsonObject play(JsonObject order) throws Exception {
-        int seat = order.get("seat").asInt(), budget = order.get("milliseconds").asInt();
-        UnitTypeTable table = new UnitTypeTable(
-                order.get("version").asInt(), order.get("conflict").asInt());
-        GameState state = new GameState(
-                PhysicalGameState.load(order.get("map").asString(), table), table);
+    private JsonObject play(int seat) throws Exception {
+        GameState state = new GameState(PhysicalGameState.load("map.xml", table), table);
         AI[] sides = {
-            new SocketAI(budget, -1, "127.0.0.1", order.get("port").asInt(),
-                    order.get("language").asInt(), table),
-            (AI) Class.forName(order.get("bot").asString())
-                    .getConstructor(UnitTypeTable.class).newInstance(table),
+            remote, (AI) Class.forName(bot).getConstructor(UnitTypeTable.class).newInstance(table),
         };
         if (sides[1] instanceof AIWithComputationBudget) {
             ((AIWithComputationBudget) sides[1]).setTimeBudget(budget);
             ((AIWithComputationBudget) sides[1]).setIterationsBudget(-1);
         }
-        sides[1].reset();
+        for (AI side : sides) side.reset();
         for (AI side : sides) side.preGameAnalysis(state.clone(), 10L * budget);
 
         JsonArray[] milliseconds = {new JsonArray(), new JsonArray()};
         String crash = null;
-        while (crash == null && !state.gameover() && state.getTime() < order.get("cycles").asInt()) {
+        while (crash == null && !state.gameover() && state.getTime() < cycles) {
             PlayerAction[] lists = new PlayerAction[2];
             for (int side = 0; side < 2; side++) {
                 int player = side ^ seat;

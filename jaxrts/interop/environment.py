@@ -18,13 +18,13 @@ from jaxrts import backend, noise
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy
 from jaxrts.experiments.arena import Arena, MapLike
-from jaxrts.game import Ending, Player, select, take
+from jaxrts.game import Ending, Player, check_player, select, take
 from jaxrts.games.microrts import MicroRTS, State
 from jaxrts.games.microrts.cycle import jump
-from jaxrts.games.microrts.grid import union
+from jaxrts.games.microrts.grid import anywhere, union
 from jaxrts.games.microrts.gridnet import actions as lists
 from jaxrts.games.microrts.gridnet import planes
-from jaxrts.games.microrts.state import acting, check_player, spoiled, status
+from jaxrts.games.microrts.state import acting, spoiled, status
 from jaxrts.noise import Keys
 from jaxrts.policy import Policy
 
@@ -165,11 +165,17 @@ class GridNet:
         """The opponent's orders and a cycle; if `skip_busy`, again until a learner can act."""
         game, key, rival = self.game, state.key, 1 - state.seat
 
+        def answered(p: _Passing) -> State:
+            if self.opponent is None:
+                return p.state
+            seen = game.observe(p.before, rival) if "fog" in self.layout else p.before
+            return game.issue(p.state, rival, self.opponent.act(game, seen, rival, key), key)
+
         def once(p: _Passing) -> _Passing:
-            games = p.state
-            if (opponent := self.opponent) is not None:
-                seen = game.observe(p.before, rival) if "fog" in self.layout else p.before
-                games = game.issue(games, rival, opponent.act(game, seen, rival, key), key)
+            if self.opponent is not None and self.opponent.costly:
+                games = lax.cond(anywhere(acting(p.before, rival)), answered, lambda p: p.state, p)
+            else:
+                games = answered(p)
             until = games.limit if self.skip_busy else games.time + 1
             games = jump(game.table, games, key, status(games).running, until)
             games = select(p.going, games, p.state)

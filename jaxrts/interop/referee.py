@@ -20,7 +20,7 @@ from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.record import Record
-from jaxrts.experiments.store import open_run
+from jaxrts.experiments.store import optional_run
 from jaxrts.games.microrts import UnitTable, save_map, unit_table
 from jaxrts.interop import distribution
 from jaxrts.interop.server import Server
@@ -92,30 +92,29 @@ def versus(
     check_range("the number of games", games, 1, MAX_GAMES)
     check_range("milliseconds", milliseconds, 1, 3_600_000)
     check_range("the seed", seed, 0, MAX_SEED)
-    settings = {"bot": JAVA_BOTS[bot], "milliseconds": milliseconds}
+    config = {"bot": bot, "milliseconds": milliseconds, "games": games, "seed": seed}
+    config |= arena.config()
     with contextlib.ExitStack() as stack:
-        run = None
-        if out is not None:
-            config = {"agent": identify(policy), "games": games, "seed": seed, **settings}
-            run = stack.enter_context(open_run(out, "versus", config | arena.config()))
+        run = stack.enter_context(
+            optional_run(out, "versus", lambda: {"agent": identify(policy), **config})
+        )
         rows = list(run.read_chunks("games")) if run else []
         if len(rows) < games:
             troubles: list[str] = []
             server = Server(policy, port=0, seed=seed, first_game=len(rows), log=troubles.append)
             port = stack.enter_context(server.in_background()).port
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            play = stack.enter_context(_referee(folder, troubles))
+            rules = [version, int(arena.game.table.conflict), arena.max_cycles]
+            arguments = [JAVA_BOTS[bot], milliseconds, *rules, port, _LANGUAGES[language]]
+            play = stack.enter_context(_referee(folder, arguments, troubles))
             report = stack.enter_context(progress_bar(games, "games", progress, len(rows)))
-        for number in range(len(rows), games):
-            index, seat = map(int, arena.rotation(np.array(number)))
-            save_map(folder / "map.xml", arena.maps[index])
-            rules = {"version": version, "conflict": int(arena.game.table.conflict)}
-            order = {"map": "map.xml", "seat": seat, "cycles": arena.max_cycles, "port": port}
-            played = play(settings | rules | order | {"language": _LANGUAGES[language]})
-            rows.append(_row(played, seat, milliseconds))
-            if run:
-                run.append_chunk("games", number, rows[-1])
-            report(1)
+            for number in range(len(rows), games):
+                index, seat = map(int, arena.rotation(np.array(number)))
+                save_map(folder / "map.xml", arena.maps[index])
+                rows.append(_row(play(seat), seat, milliseconds))
+                if run:
+                    run.append_chunk("games", number, rows[-1])
+                report(1)
         result = _result(rows, (label(agent), bot))
         if run:
             run.write_json("result.json", result.to_json())
@@ -130,21 +129,23 @@ def _version(table: UnitTable) -> int:
 
 
 @contextlib.contextmanager
-def _referee(folder: Path, troubles: list[str]) -> Iterator[Callable[[dict[str, Any]], Any]]:
-    """Yields a function that plays a game. Bots that write files do so in `folder`."""
+def _referee(
+    folder: Path, arguments: list[Any], troubles: list[str]
+) -> Iterator[Callable[[int], Any]]:
+    """Yields a function that plays a game in a seat. Bots that write files do so in `folder`."""
     java = distribution.jdk_program("java")
     with resources.as_file(resources.files("jaxrts.interop") / "Referee.java") as source:
         classpath = os.pathsep.join(
             map(str, [distribution.compiled([source]), *distribution.jars()])
         )
-    command = [java, "-Djava.awt.headless=true", "-cp", classpath, "Referee"]
+    command = [java, "-Djava.awt.headless=true", "-cp", classpath, "Referee", *map(str, arguments)]
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL, **pipes) as process:
 
-        def play(order: dict[str, Any]) -> Any:
+        def play(seat: int) -> Any:
             assert process.stdin and process.stdout
             with contextlib.suppress(OSError):
-                os.write(process.stdin.fileno(), f"{json.dumps(order)}\n".encode())
+                os.write(process.stdin.fileno(), f"{seat}\n".encode())
             # The Java machine prints its own warnings to stdout.
             line = next((line for line in process.stdout if line.startswith(b"{")), None)
             played = json.loads(line) if line else {"error": "its process ended"}

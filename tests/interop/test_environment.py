@@ -101,6 +101,14 @@ def test_a_game_does_not_depend_on_its_batch(env):
     assert not np.array_equal(together[:, 2], together[:, 3])
 
 
+def test_a_search_can_be_the_opponent():
+    env = gridnet(DUEL, "mcts(iterations=40, playout_cycles=10)", layout="fog")
+    state, _ = env.reset(KEYS)
+    for _ in range(5):
+        state, step = env.step(state, actions())
+    assert (step.reward == -10).sum() >= 12
+
+
 def test_layouts_and_unseen_enemies():
     boards = ["W0 # . . . . W1 .", "W0 # . . H1:2 9 . B1", "W0 # . W1 . . . ."]
     state = jaxrts.stack([GAME.start(parse_map(board)) for board in boards])

@@ -38,9 +38,9 @@ def served():
         yield listening, log
 
 
-def talk(listening, text):
+def talk(address, text):
     """The server's replies, after its greeting, to a client that says this and leaves."""
-    with socket.create_connection(listening.server_address) as client:
+    with socket.create_connection(address) as client:
         with contextlib.suppress(OSError):
             client.sendall(text if isinstance(text, bytes) else text.encode())
             client.shutdown(socket.SHUT_WR)
@@ -52,7 +52,7 @@ def test_a_conversation(served):
     listening, log = served
     lines = ["budget 100 -1", TABLE, "", 'preGameAnalysis 5  "x"', state(), "getAction 0", state()]
     lines += ["getAction 1", state(), "getAction 0", state(UNITS[:1], ()), "gameOver -1", ""]
-    replies = talk(listening, "\r\n".join(lines))
+    replies = talk(listening.server_address, "\r\n".join(lines))
     assert listening.server_address[0] == "127.0.0.1" and not log
     assert replies[:3] + replies[6:] == ["ack"] * 4 and replies[4] == "[]"
     # The Worker has claimed the cell on the right, and in the fog it has not.
@@ -94,9 +94,20 @@ def test_orders_in_progress_have_the_rest_of_their_time():
 def test_nonsense_ends_only_its_own_connection(served, monkeypatch, text, reason):
     monkeypatch.setattr(server, "MAX_LINE_BYTES", 8000)
     listening, log = served
-    talk(listening, text)
-    assert talk(listening, "budget 1 1\n") == ["ack"]
+    talk(listening.server_address, text)
+    assert talk(listening.server_address, "budget 1 1\n") == ["ack"]
     assert len(log) == 1 and reason in log[0]
+
+
+def test_the_command_serves_on_loopback():
+    arguments = [sys.executable, "-m", "jaxrts", "serve", "biased", "--port", "0", "--json"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
+        try:
+            where = json.loads(process.stdout.readline())
+            assert where["host"] == "127.0.0.1"
+            assert talk((where["host"], where["port"]), "budget 1 1\n") == ["ack"]
+        finally:
+            process.terminate()
 
 
 def test_a_port_in_use_is_an_error(served):

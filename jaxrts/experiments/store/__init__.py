@@ -8,7 +8,7 @@ Every file is written under a temporary name, flushed to disk and renamed, so it
 absent, whenever the process dies.
 """
 
-from jaxrts.experiments.store.run import Run, Within, open_run
+from jaxrts.experiments.store.run import Run, Within, open_run, optional_run
 from jaxrts.experiments.store.tables import write_csv
 
-__all__ = ["Run", "Within", "open_run", "write_csv"]
+__all__ = ["Run", "Within", "open_run", "optional_run", "write_csv"]

@@ -5,7 +5,7 @@ import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -176,6 +176,15 @@ def open_run(
             for partial in path.glob(f"{PARTIAL}*"):
                 partial.unlink()
         yield Run(path, resumed)
+
+
+def optional_run(
+    directory: str | os.PathLike[str] | Within | None,
+    command: str,
+    config: Callable[[], Mapping[str, Any]],
+) -> contextlib.AbstractContextManager[Run | None]:
+    """`open_run`, or None without a folder. Only then need the settings have a stored form."""
+    return contextlib.nullcontext() if directory is None else open_run(directory, command, config())
 
 
 def _chunk_file(name: str, index: int) -> str:

@@ -12,7 +12,8 @@ from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.training_set import MAX_STATES, MIN_STATES
 from jaxrts.experiments.vectors import Grid
-from jaxrts.games.microrts import BUILTIN_MAPS, STUDY_MAPS
+from jaxrts.games.microrts import STUDY_MAPS
+from jaxrts.games.microrts.formats import map_names
 from jaxrts.games.microrts.state import MAX_CYCLES
 from jaxrts.learners.balancing import Estimator
 from jaxrts.runner import MAX_SEED
@@ -106,15 +107,15 @@ PRESETS = {
     ),
     "cpu": Plan(
         iterations=32,
-        vector_games=600,
+        vector_games=300,
         value_iterations=5000,
         balance_playouts=1_000_000,
-        search_rounds=240,
+        search_rounds=80,
         search_parallel=40,
         round_games=6,
         player_games=600,
-        playout_games=42,
-        head_games=336,
+        playout_games=18,
+        head_games=96,
     ),
     "paper": Plan(),
 }
@@ -139,6 +140,6 @@ def load_plan(path: files.PathLike, base: Plan = PRESETS["cpu"]) -> Plan:
         if unknown := [key for key in given if key not in known]:
             raise InputError(f"{files.quoted(unknown[0])} is not one of {', '.join(known)}")
         plan = dataclasses.replace(base, **given)
-        builtin = {name.lower() for name in BUILTIN_MAPS}
-        maps = (m if m.lower() in builtin else str(Path(path).parent / m) for m in plan.maps)
+        named = {name.lower() for name in map_names()}
+        maps = (m if m.lower() in named else str(Path(path).parent / m) for m in plan.maps)
         return dataclasses.replace(plan, maps=tuple(maps)) if "maps" in given else plan

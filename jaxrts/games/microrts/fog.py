@@ -10,7 +10,7 @@ from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.claims import NOBODY
 from jaxrts.games.microrts.grid import Where, fence, lookup, union
 from jaxrts.games.microrts.orders import line_up
-from jaxrts.games.microrts.state import MAX_AGE, MAX_RANK, State, noted
+from jaxrts.games.microrts.state import MAX_AGE, MAX_RANK, State, own_notes
 from jaxrts.games.microrts.units import PRODUCTS, UnitTable
 
 Slack = Int32[Array, "H W *batch"]
@@ -71,5 +71,5 @@ def observe(table: UnitTable, state: State, player: Player) -> State:
         last_rank=jnp.where(state.last_rank > MAX_RANK, state.last_rank, orders),
         cancel_old=jnp.zeros_like(state.cancel_old),
         unseen=state.unseen | union(state.piece) & opponent,
-        notes=noted(state, 1 - jnp.asarray(player), jnp.zeros_like(state.notes[0])).notes,
+        notes=jnp.where(own_notes(state, player), state.notes, 0),
     )

@@ -13,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
 
 from jaxrts.backend import Function, jit
 from jaxrts.errors import InputError
-from jaxrts.game import Catalogue, Claims, Orders, Player, Status
+from jaxrts.game import Catalogue, Claims, Orders, Player, Status, check_player
 from jaxrts.games.microrts import claims, codes, fog, issue, playouts
 from jaxrts.games.microrts import orders as lists
 from jaxrts.games.microrts.choose import choose
@@ -29,7 +29,6 @@ from jaxrts.games.microrts.state import (
     MAX_CYCLES,
     State,
     acting,
-    check_player,
     idle,
     noted,
     spoiled,

@@ -13,6 +13,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Int32, Integer, Shaped, UInt8
 
+from jaxrts import backend
+
 Plane = Shaped[Array, "H W *batch"]
 Where = Bool[Array, "H W *batch"]
 Bytes = UInt8[Array, "H W *batch"]
@@ -34,18 +36,19 @@ def opposite(direction: int) -> int:
 
 
 def shifted(plane: Plane, offset: Offset, outside: int = 0) -> Plane:
-    """At each cell, the value of the cell `offset` away.
-
-    It reads the nearest cell on the board and then discards it if need be. Padding would read
-    conditionally, which only processors with masked byte loads can vectorise.
-    """
+    """At each cell, the value of the cell `offset` away."""
+    (dx, dy), fill = offset, np.asarray(outside, plane.dtype)
+    if abs(dy) >= plane.shape[0] or abs(dx) >= plane.shape[1]:
+        return jnp.full_like(plane, fill)
+    if backend.masks_loads():
+        return lax.pad(plane, fill, [(-dy, dy, 0), (-dx, dx, 0)] + [(0, 0, 0)] * (plane.ndim - 2))
+    # Padding reads conditionally, and would not vectorise. So read the nearest cell, and discard.
     for axis, step in zip((1, 0), offset, strict=True):
         if step:
             size = plane.shape[axis]
             nearest = jnp.take(plane, lax.iota(jnp.int32, size) + step, axis, mode="clip")
             there = lax.broadcasted_iota(jnp.int32, plane.shape, axis) + step
-            inside = (there >= 0) & (there < size)
-            plane = jnp.where(inside, nearest, np.asarray(outside, plane.dtype))
+            plane = jnp.where((there >= 0) & (there < size), nearest, fill)
     return plane
 
 

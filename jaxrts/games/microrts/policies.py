@@ -11,12 +11,12 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int
 
 from jaxrts import backend
 from jaxrts.errors import InputError
-from jaxrts.game import BROKEN, Game, Orders, Player
+from jaxrts.game import BROKEN, Game, Orders, Player, check_player
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.choose import Tastes, choose
 from jaxrts.games.microrts.draw import PerVerb, usable
 from jaxrts.games.microrts.orders import to_orders
-from jaxrts.games.microrts.state import State, acting, check_player
+from jaxrts.games.microrts.state import State, acting
 from jaxrts.games.microrts.units import Verb
 from jaxrts.noise import Keys
 from jaxrts.policy import DrawingPolicy

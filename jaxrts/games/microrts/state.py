@@ -77,12 +77,6 @@ def idle(state: State) -> Where:
     return codes.is_owned(state.piece) & (state.order == codes.IDLE)
 
 
-def check_player(player: Player) -> None:
-    """Refuses a player other than 0 and 1, unless its value is on a device or being traced."""
-    if not isinstance(player, Array) and not np.isin(player, (0, 1)).all():
-        raise InputError(f"the players are 0 and 1, not {player}")
-
-
 def acting(state: State, player: Player) -> Where:
     """The player's idle units, in the games that are not over."""
     return idle(state) & codes.belongs(state.piece, player) & status(state).running
@@ -110,9 +104,12 @@ def noted(state: State, player: Player, notes: Int32[Array, "N *batch"] | None) 
         return state
     if notes.shape != state.notes.shape[1:]:
         raise InputError(f"notes have shape {state.notes.shape[1:]}, not {notes.shape}")
-    own = np.arange(2).reshape(2, *[1] * notes.ndim) == jnp.asarray(player)
-    notes = notes.astype(jnp.int32)
-    return state._replace(notes=jnp.where(own & status(state).running, notes, state.notes))
+    replaced = own_notes(state, player) & status(state).running
+    return state._replace(notes=jnp.where(replaced, notes.astype(jnp.int32), state.notes))
+
+
+def own_notes(state: State, player: Player) -> Bool[Array, "2 1 *#batch"]:
+    return jnp.arange(2).reshape(2, *[1] * (state.notes.ndim - 1)) == player
 
 
 def player_totals(piece: Array, values: Array, bound: int) -> Int32[Array, "2 *batch"]:

@@ -11,12 +11,12 @@ from jaxtyping import Array, ArrayLike, Float, Float32, Shaped
 
 from jaxrts import backend, noise
 from jaxrts.errors import InputError
-from jaxrts.game import NO_ORDER, Orders, Player
+from jaxrts.game import NO_ORDER, Orders, Player, check_player
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts import orders as lists
 from jaxrts.games.microrts.gridnet import actions, planes
 from jaxrts.games.microrts.gridnet.sampling import sample_actions
-from jaxrts.games.microrts.state import State, check_player
+from jaxrts.games.microrts.state import State
 from jaxrts.policy import Policy
 
 MAX_PARAMETERS = 60_000

@@ -11,7 +11,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int
 
 from jaxrts import backend, files
 from jaxrts.errors import InputError
-from jaxrts.game import Orders, Player, select
+from jaxrts.game import Orders, Player, check_player, select
 from jaxrts.games.microrts import claims, codes
 from jaxrts.games.microrts.grid import Bytes, Where, anywhere, fence, total, union
 from jaxrts.games.microrts.legal import affordable
@@ -19,7 +19,7 @@ from jaxrts.games.microrts.orders import to_orders
 from jaxrts.games.microrts.scripts import behaviours
 from jaxrts.games.microrts.scripts.behaviours import Number, Side
 from jaxrts.games.microrts.scripts.places import NOWHERE, Place, beside, lowest, mark, value_at
-from jaxrts.games.microrts.state import MAX_AGE, State, acting, check_player
+from jaxrts.games.microrts.state import MAX_AGE, State, acting
 from jaxrts.games.microrts.units import MAKES, Kind, UnitTable
 from jaxrts.noise import Keys
 from jaxrts.policy import Policy

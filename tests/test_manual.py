@@ -14,6 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     [
         ("api.md", "jaxrts-map 1"),
         ("balancing.md", r"^\[ ?-?\d\.\d"),
+        ("gridnet.md", r"mean return \d"),
         ("learners.md", r"\[1 0 4\]"),
         ("search.md", r"Order\(x=2, y=1"),
     ],

@@ -26,7 +26,7 @@ class Slow(Policy):
 
     def act(self, game, state, player, key):
         games = len(state.time)
-        index = np.resize(np.arange(games), 512)
+        index = np.resize(np.arange(games), 768)
         state, player = jax.tree.map(lambda field: field[..., index], (state, player))
         assert (np.asarray(game.legal(state, player)).sum(axis=1).max(axis=0) > 1).all()
         self.asked.append(games)

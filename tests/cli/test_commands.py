@@ -81,7 +81,7 @@ def test_bench_reports_its_conditions(run):
 
 
 @pytest.mark.parametrize(
-    ("command", "cause"),
+    ("line", "cause"),
     [
         ("fight", "No such command"),
         ("match biased", "Missing argument"),
@@ -109,8 +109,8 @@ def test_bench_reports_its_conditions(run):
         ("bench games --batch 0", "the batch must be"),
     ],
 )
-def test_bad_input_exits_2_with_one_message(run, command, cause):
-    status, out, err = run(*command.split(), "--json")
+def test_bad_input_exits_2_with_one_message(run, line, cause):
+    status, out, err = run(*line.split(), "--json")
     assert (status, out, err.count("Error: ")) == (2, "", 1)
     assert cause in err
 

@@ -65,7 +65,7 @@ def test_an_agent_has_one_text(text, canonical):
         ("biased(greed=1)", "unexpected keyword argument 'greed'"),
         (f"weights({'[' * 20}{']' * 20})", "nested more than 8 deep"),
         (f"weights({'-' * 4000}1)", "nested more than 8 deep|not a well-formed call"),
-        (f"weights({'1,' * 100_000})", "longer than 200,000 characters"),
+        (f"weights({'1,' * 500_000})", "longer than 1,000,000 characters"),
     ],
     ids=lambda value: ascii(value[:30]),
 )
@@ -126,4 +126,4 @@ def test_what_has_no_text_is_not_saved(tmp_path):
         save_policy(tmp_path / "p.json", Logits(lambda params, state, player: params))
     assert not list(tmp_path.iterdir())
     with pytest.raises(InputError, match="cannot write"):
-        save_policy(tmp_path / "missing" / "p.json", parse_agent("biased"))
+        save_policy(tmp_path, parse_agent("biased"))

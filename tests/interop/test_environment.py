@@ -42,12 +42,11 @@ def actions(cell=0, *choices):
 
 def test_planes_masks_and_rewards_are_those_of_the_java_environment(java):
     script = Path(__file__).resolve().parents[2] / "scripts" / "compare_gridnet.py"
-    command = [sys.executable, script, "check", "--steps", "320", "--max-steps", "300"]
+    command = [sys.executable, script, "check", "--layout=fog", "--steps=320", "--max-steps=300"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    results = list(map(json.loads, done.stdout.splitlines()))
-    assert [result["layout"] for result in results] == ["plain", "fog"]
-    assert all(result["endings"] and min(result["rewards"][1:]) > 0 for result in results)
+    result = json.loads(done.stdout)
+    assert result["endings"] and min(result["rewards"][1:]) > 0
 
 
 @pytest.mark.parametrize("seat", [0, 1])

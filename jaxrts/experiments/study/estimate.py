@@ -10,19 +10,19 @@ from jaxrts.experiments.study import paper
 from jaxrts.experiments.study.plan import Plan
 from jaxrts.experiments.study.stages import SEARCH_OBJECTIVES, VECTOR_MATCHES
 
-# Rough costs, in playouts, on the study's maps, whose games take about 1,800 cycles.
+# Costs in playouts, fitted to a `cpu` run on the study's maps, whose games take about 1,800 cycles.
 _USUAL_CYCLES = 1800
-_PLAIN_GAME = 35
+_PLAIN_GAME = 21
 _DECISIONS = 450
-_ITERATION = 2.0
+_ITERATION = 1.7
 _DECISION = 8
-_TAIL_GAMES = 250
+_TAIL_GAMES = 100
 """Lanes stand empty while a batch's last games end, as if this many more were played."""
-_DEEP_ITERATION = 3.0
+_DEEP_ITERATION = 4.5
 _NARROW_ITERATION = 20
 """When few trees fit in memory."""
-_TRAINING_PLAYOUT = 4.0
-_COMPILING = 20_000_000
+_TRAINING_PLAYOUT = 2.2
+_COMPILING = 10_000_000
 
 
 def estimate_seconds(plan: Plan) -> float:

@@ -87,16 +87,16 @@ class Plan:
 
 PRESETS = {
     "quick": Plan(
-        max_cycles=800,
+        max_cycles=600,
         runs=2,
-        iterations=6,
+        iterations=4,
         vector_games=30,
         states=120,
         value_iterations=127,
-        balance_playouts=40_000,
+        balance_playouts=20_000,
         gameplay_rounds=400,
-        search_rounds=20,
-        search_parallel=20,
+        search_rounds=10,
+        search_parallel=10,
         round_games=6,
         player_games=30,
         playout_games=6,

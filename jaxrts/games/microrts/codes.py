@@ -75,6 +75,11 @@ def by_owner(piece: Bytes, values: Array | tuple[ArrayLike, ArrayLike]) -> Array
     return jnp.where(piece >= PLAYER_1, values[1], values[0])
 
 
+def of_player(pair: Array, player: ArrayLike) -> Array:
+    """In each game, the player's entry of a pair of per-game values."""
+    return jnp.where(jnp.asarray(player) == 0, pair[0], pair[1])
+
+
 def direction_of(order: Bytes) -> Bytes:
     return order & 3
 

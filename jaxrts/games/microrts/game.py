@@ -114,8 +114,7 @@ class MicroRTS:
     @_checks_player
     @jit
     def claims(self, state: State, player: Player) -> Claims:
-        funds = claims.free_funds(self.table, state)
-        own = jnp.where(jnp.asarray(player) == 0, funds[0], funds[1])
+        own = codes.of_player(claims.free_funds(self.table, state), player)
         return Claims(lists.flat(claims.claimed_cells(state.order)), own)
 
     @_checks_player

@@ -105,6 +105,12 @@ def cell_numbers(shape: tuple[int, ...]) -> Int32[Array, "H W *batch"]:
     )
 
 
+def beside(cell: Int32[Array, "*shape"], direction: Array) -> Int32[Array, "*shape"]:
+    """The `cell_numbers` entry of the next cell in `direction`."""
+    steps = {d: dy * 128 + dx for d, (dx, dy) in enumerate(STEPS)}
+    return cell + lookup(steps, direction, np.int32)
+
+
 def fold(op: Callable[[Array, Array], Array], plane: Plane, bound: int | None = None) -> PerGame:
     """Reduces each board by combining slices, which vectorises where XLA's reductions do not.
 

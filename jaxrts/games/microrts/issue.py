@@ -11,13 +11,12 @@ from jaxrts import noise
 from jaxrts.games.microrts import claims, codes
 from jaxrts.games.microrts.claims import NEVER, NOBODY
 from jaxrts.games.microrts.grid import (
-    STEPS,
     Bytes,
     Where,
+    beside,
     cell_numbers,
     fence,
     least,
-    lookup,
 )
 from jaxrts.games.microrts.legal import allows, legal_orders
 from jaxrts.games.microrts.state import State
@@ -100,9 +99,7 @@ def cancel_clashes(table: UnitTable, state: State, new: Where, key: noise.Keys) 
 
     def compare_next(c: _Clashes) -> _Clashes:
         me = (c.waiting == c.current) & (c.waiting != NEVER)
-        cells = cell_numbers(piece.shape)
-        steps = {d: dy * 128 + dx for d, (dx, dy) in enumerate(STEPS)}
-        target = cells + lookup(steps, codes.direction_of(submitted), np.int32)
+        target = beside(cell_numbers(piece.shape), codes.direction_of(submitted))
         cost = codes.cost_of(table, submitted).astype(jnp.int32)
         # One reduction fetches the cell that my order claims, its cost and its owner.
         mine = least(fence(jnp.where(me, target << 16 | cost << 8 | piece, NOBODY)))

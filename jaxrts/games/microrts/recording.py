@@ -94,13 +94,13 @@ def _act(policy: Policy, game: MicroRTS, state: State, player: Array, keys: Keys
 def _entries(moments: list[_Moment], lane: int, seat: int) -> Iterator[Entry]:
     shown = None
     for moment, following in zip(moments, [*moments[1:], None], strict=True):
-        state = State._make(field[..., lane] for field in moment.state)
+        state = take(moment.state, lane)
         position = to_map(state)
         ids = tuple(int(state.age[unit.y, unit.x]) for unit in position.units)
         if following is None or following.state.time[lane] == state.time:
             yield Entry(int(state.time), position, (), ids)
             return
-        owner = (state.piece >> 4).astype(np.int8) - 1
+        owner = state.owner
         orders = [
             order
             for player in (0, 1)

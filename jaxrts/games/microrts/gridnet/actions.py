@@ -135,8 +135,8 @@ def _refused(
     held = codes.claims_cell(seen.order)
     direction = jnp.where(held, codes.direction_of(seen.order), direction)
     target = fence(cells + lookup(steps, direction, np.int32))
-    claimed, first = claims.claimed_funds(table, seen.piece, seen.order), jnp.asarray(player) == 0
-    bank, spent = (jnp.where(first, pair[0], pair[1]) for pair in (seen.bank, claimed))
+    claimed = claims.claimed_funds(table, seen.piece, seen.order)
+    bank, spent = (codes.of_player(pair, player) for pair in (seen.bank, claimed))
 
     def take_next(t: _Total) -> _Total:
         cell, price = t.current >> 10, t.current & 0xFF

@@ -5,7 +5,7 @@ import numpy as np
 from jaxtyping import Array, Int32
 
 from jaxrts.games.microrts.claims import NOBODY
-from jaxrts.games.microrts.grid import STEPS, Plane, Where, cell_numbers, fence, least, lookup
+from jaxrts.games.microrts.grid import Plane, Where, cell_numbers, fence, least
 
 Place = Int32[Array, "*batch"]
 """`NOWHERE` in a game that has no such cell."""
@@ -34,11 +34,6 @@ def manhattan(to: Array, origin: Place) -> Array:
 def within(to: Array, origin: Place, reach: Array) -> Array:
     dx, dy = difference(to, origin)
     return dx * dx + dy * dy <= reach * reach
-
-
-def beside(place: Place, direction: Array) -> Place:
-    steps = {d: dy * 128 + dx for d, (dx, dy) in enumerate(STEPS)}
-    return place + lookup(steps, direction, np.int32)
 
 
 def lowest(among: Where, priority: Numbers) -> Place:

@@ -13,12 +13,12 @@ from jaxrts import backend, files
 from jaxrts.errors import InputError
 from jaxrts.game import Orders, Player, check_player, select
 from jaxrts.games.microrts import claims, codes
-from jaxrts.games.microrts.grid import Bytes, Where, anywhere, fence, total, union
+from jaxrts.games.microrts.grid import Bytes, Where, anywhere, beside, fence, total, union
 from jaxrts.games.microrts.legal import affordable
 from jaxrts.games.microrts.orders import to_orders
 from jaxrts.games.microrts.scripts import behaviours
 from jaxrts.games.microrts.scripts.behaviours import Number, Side
-from jaxrts.games.microrts.scripts.places import NOWHERE, Place, beside, lowest, mark, value_at
+from jaxrts.games.microrts.scripts.places import NOWHERE, Place, lowest, mark, value_at
 from jaxrts.games.microrts.state import MAX_AGE, State, acting
 from jaxrts.games.microrts.units import MAKES, Kind, UnitTable
 from jaxrts.noise import Keys
@@ -169,8 +169,8 @@ def _count(where: Where) -> Number:
 
 def _jobs(script: Script, table: UnitTable, side: Side) -> tuple[list[_Job], Where]:
     """The Base and the Barracks to be built, if any, and the Workers that this leaves."""
-    state, first = side.state, jnp.asarray(side.player) == 0
-    funds, notes = (jnp.where(first, pair[0], pair[1]) for pair in (state.bank, state.notes))
+    state = side.state
+    funds, notes = (codes.of_player(pair, side.player) for pair in (state.bank, state.notes))
     labour, age, jobs = side.own(Kind.WORKER), state.age.astype(jnp.int32), []
     for kind, most, note in zip(_BUILDINGS, (script.bases, script.barracks), notes, strict=True):
         wanted = (_count(side.own(kind)) < most) & (funds >= table[kind].cost)
@@ -187,7 +187,6 @@ def _jobs(script: Script, table: UnitTable, side: Side) -> tuple[list[_Job], Whe
             return _Job(jnp.full_like(note, NOWHERE), jnp.full_like(note, NOWHERE), 0 * note)
 
         job = lax.cond(wanted.any(), assign, nobody, labour, wanted, note)
-        job = job._replace(site=jnp.where(job.builder == NOWHERE, NOWHERE, job.site))
         funds -= jnp.where(job.builder != NOWHERE, table[kind].cost, 0)
         labour = fence(labour & ~mark(job.builder, age.shape))
         jobs.append(job)

@@ -8,6 +8,7 @@ import pytest
 from scipy import ndimage
 
 from jaxrts import InputError, files
+from jaxrts.experiments.study import load_plan
 from jaxrts.games.microrts import Kind, load_map, parse_map, random_map, save_map
 from jaxrts.interop import import_maps
 
@@ -56,6 +57,16 @@ def test_a_checkouts_maps_are_found_by_name_and_by_path(cache, command, tmp_path
     for name, message in (("twin", "it could be"), ("elsewhere/Arena.xml", "no such file")):
         with pytest.raises(InputError, match=message):
             load_map(name)
+
+
+def test_a_studys_own_file_comes_before_an_imported_map(cache, tmp_path):
+    official, own = random_map(6, 6), random_map(7, 7)
+    for name in ("arena", "other"):
+        save_map(tmp_path / "checkout" / f"{name}.xml", official)
+    import_maps(tmp_path / "checkout")
+    save_map(tmp_path / "arena", own)
+    (tmp_path / "plan.toml").write_text('maps = ["arena", "other"]')
+    assert list(map(load_map, load_plan(tmp_path / "plan.toml").maps)) == [own, official]
 
 
 def test_another_archive_or_an_empty_folder_is_refused(cache, tmp_path):

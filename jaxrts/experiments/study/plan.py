@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,8 @@ from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.training_set import MAX_STATES, MIN_STATES
 from jaxrts.experiments.vectors import Grid
-from jaxrts.games.microrts import STUDY_MAPS
-from jaxrts.games.microrts.formats import map_names
+from jaxrts.games.microrts import BUILTIN_MAPS, STUDY_MAPS
+from jaxrts.games.microrts.formats.map_files import find_imported
 from jaxrts.games.microrts.state import MAX_CYCLES
 from jaxrts.learners.balancing import Estimator
 from jaxrts.runner import MAX_SEED
@@ -140,6 +141,13 @@ def load_plan(path: files.PathLike, base: Plan = PRESETS["cpu"]) -> Plan:
         if unknown := [key for key in given if key not in known]:
             raise InputError(f"{files.quoted(unknown[0])} is not one of {', '.join(known)}")
         plan = dataclasses.replace(base, **given)
-        named = {name.lower() for name in map_names()}
-        maps = (m if m.lower() in named else str(Path(path).parent / m) for m in plan.maps)
+        maps = (_located(name, Path(path).parent) for name in plan.maps)
         return dataclasses.replace(plan, maps=tuple(maps)) if "maps" in given else plan
+
+
+def _located(name: str, folder: Path) -> str:
+    """As `load_map` prefers: a built-in map, then a file in `folder`, then an imported map."""
+    if name.lower() in map(str.lower, BUILTIN_MAPS):
+        return name
+    imported = None if os.path.lexists(folder / name) else find_imported(name)
+    return str(imported or folder / name)

@@ -25,6 +25,8 @@ __all__ = ["Outcomes", "game_keys", "play"]
 _GAMES_PER_LANE = 32
 _TURNS_PER_REFILL = 16
 MAX_SEED = 2**32 - 1
+GAME_NUMBERS = MAX_SEED + 1
+"""How many different games one seed has."""
 
 
 def game_keys(seed: int, numbers: Int[ArrayLike, " N"]) -> Key[Array, " N"]:

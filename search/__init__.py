@@ -1,7 +1,8 @@
-"""Batched NaiveMCTS, for any game behind `jaxrts.Game`."""
+"""Batched NaiveMCTS and flat Monte Carlo search, for any game behind `jaxrts.Game`."""
 
 from jaxrts.search.agent import MCTS, mcts
+from jaxrts.search.flat import MonteCarlo, monte_carlo
 from jaxrts.search.roots import Children, Result
 from jaxrts.search.settings import Value
 
-__all__ = ["MCTS", "Children", "Result", "Value", "mcts"]
+__all__ = ["MCTS", "Children", "MonteCarlo", "Result", "Value", "mcts", "monte_carlo"]

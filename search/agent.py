@@ -11,13 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Float32, Int
 
-from jaxrts import backend, noise
+from jaxrts import arguments, backend, noise
 from jaxrts.errors import InputError
 from jaxrts.game import Game, Orders, Player, check_player
 from jaxrts.policy import DrawingPolicy, Policy
 from jaxrts.search import driver
 from jaxrts.search.roots import Result
-from jaxrts.search.settings import Value
+from jaxrts.search.settings import Value, check_playout
 
 MAX_ITERATIONS = 4_000_000
 """For one tree. Beyond it a float32 mean would stop moving."""
@@ -179,31 +179,30 @@ def mcts(
             raise InputError(
                 f"{name} is {count!r}: it must be a whole number from {low} to {high:,}"
             )
-    if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < seconds <= 86_400):
-        raise InputError(f"seconds is {seconds!r}: it must be above 0 and at most 86,400")
+    arguments.check_seconds(seconds)
+    check_playout(playout)
     if not isinstance(ucb, bool):
         raise InputError(f"ucb is {ucb!r}: it must be True or False")
     for name, part, kind in (
-        ("playout", playout, Policy),
         ("tree", tree, DrawingPolicy),
         ("value", value, Value),
     ):
         if part is not None and not isinstance(part, kind):
             raise InputError(f"{name} must be a {kind.__name__}, not {type(part).__name__}")
-    if playout is not None and playout.costly:
-        raise InputError("a search cannot play playouts: give a policy such as biased")
     agent = MCTS(
         iterations=iterations if iterations is None else int(iterations),
         playout=playout,
         tree=tree,
-        epsilon_0=_numbers("epsilon_0", epsilon_0, 1, axes=0),
-        epsilon_l=_numbers("epsilon_l", epsilon_l, 1, axes=0),
-        epsilon_g=_numbers("epsilon_g", epsilon_g, 1, axes=0),
-        evaluation=None if evaluation is None else _numbers("evaluation", evaluation, 1e9, axes=1),
+        epsilon_0=arguments.numbers("epsilon_0", epsilon_0, 1, axes=0),
+        epsilon_l=arguments.numbers("epsilon_l", epsilon_l, 1, axes=0),
+        epsilon_g=arguments.numbers("epsilon_g", epsilon_g, 1, axes=0),
+        evaluation=None
+        if evaluation is None
+        else arguments.numbers("evaluation", evaluation, 1e9, axes=1),
         value=value,
         playout_cycles=int(playout_cycles),
         depth=int(depth),
-        discount=_numbers("discount", discount, 1, axes=0),
+        discount=arguments.numbers("discount", discount, 1, axes=0),
         ucb=ucb,
         trees=int(trees),
         seconds=seconds,
@@ -214,18 +213,3 @@ def mcts(
         raise InputError("trees times iterations must be below 2,147,483,648")
     agent.population()
     return agent
-
-
-def _numbers(name: str, given: Any, highest: float, axes: int) -> Any:
-    """Numbers from 0 to `highest`, with `axes` axes of their own and perhaps one for the games."""
-    traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(given))
-    try:
-        array = jnp.asarray(given, jnp.float32) if traced else np.asarray(given, np.float64)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} must be numbers, not {given!r}") from None
-    if array.ndim not in (axes, axes + 1):
-        each = "a list of weights" if axes else "a number"
-        raise InputError(f"{name} has shape {array.shape}: give {each}, or one for each game")
-    if not traced and (bad := ~((array >= 0) & (array <= highest))).any():
-        raise InputError(f"{name} is {array[bad][0]:g}: the range is 0 to {highest:g}")
-    return array.astype(np.float32)

@@ -1,6 +1,5 @@
 """Running a search: inside traced code as one batch, and otherwise in batches on all cores."""
 
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,7 +10,7 @@ from jaxtyping import Array, Int, Int32, UInt32
 from jaxrts import backend
 from jaxrts.errors import InputError
 from jaxrts.game import NO_ORDER, Game, join, take
-from jaxrts.search import budget
+from jaxrts.search import budget, clock
 from jaxrts.search.iteration import begin, grow
 from jaxrts.search.roots import Children, Result, Roots, conclude, most_children, pooled, roots_of
 from jaxrts.search.settings import Lanes
@@ -19,9 +18,6 @@ from jaxrts.search.tree import Room, Tree, Trouble
 
 if TYPE_CHECKING:
     from jaxrts.search.agent import MCTS
-
-_SLICE = 256
-"""Iterations between reports of progress."""
 
 
 class Request(NamedTuple):
@@ -164,22 +160,10 @@ def _grow(
     """`rounds` batches share a wall-clock budget, which starts once the search is compiled."""
     agent = request.agent
     data, tree = request.begin(room, trees)
-    done, step, started = 0, _SLICE if agent.seconds is None else 0, None
-    while done < agent.most_iterations:
-        until = min(done + step, agent.most_iterations)
+    seconds = None if agent.seconds is None else agent.seconds / rounds
+    for done, until in clock.slices(agent.most_iterations, seconds):
         tree = jax.block_until_ready(grow(request.game, room, agent.ucb, data, tree, done, until))
         request.progress((until - done) * real)
-        done = until
-        if agent.seconds is None:
-            continue
-        if started is None:
-            started, step = time.perf_counter(), 1
-            continue
-        spent = time.perf_counter() - started
-        affordable = int((agent.seconds / rounds - spent) / (spent / done))
-        if affordable < 1:
-            break
-        step = min(-(-affordable // 3), done, _SLICE)
     return tree
 
 

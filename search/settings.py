@@ -61,3 +61,10 @@ class Lanes(NamedTuple):
     discount: Float32[Array, " B"]
     playout_cycles: Int32[ArrayLike, ""]
     depth: Int32[ArrayLike, ""]
+
+
+def check_playout(playout: Any) -> None:
+    if playout is not None and not isinstance(playout, Policy):
+        raise InputError(f"playout must be a Policy, not {type(playout).__name__}")
+    if playout is not None and playout.costly:
+        raise InputError("a search cannot play playouts: give a policy such as biased")

@@ -12,7 +12,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ from jaxrts.games.microrts import (
 )
 from jaxrts.games.microrts.gridnet import GridAgent, convnet, convolve
 from jaxrts.policy import Policy
-from jaxrts.search import MCTS, mcts
+from jaxrts.search import MCTS, MonteCarlo, mcts, monte_carlo
 
 __all__ = ["as_policy", "describe", "load_policy", "parse_agent", "save_policy"]
 
@@ -55,6 +55,7 @@ _KINDS: dict[str, Callable[..., Policy]] = {
     "biased": biased,
     "weights": weights,
     "mcts": mcts,
+    "monte_carlo": monte_carlo,
     "network": network,
     "convnet": convnet,
     **{name: functools.partial(bot, name) for name in BOTS},
@@ -106,7 +107,9 @@ def describe(policy: Policy) -> str:
         flags = [f", {name}=True" for name in ("terrain", "fog") if name in policy.layout]
         return f"convnet([{','.join(map(_numbers, policy.params))}]{''.join(flags)})"
     if isinstance(policy, MCTS) and policy.value is None:
-        return f"mcts({', '.join(_options(policy))})"
+        return _search(policy, mcts)
+    if isinstance(policy, MonteCarlo):
+        return _search(policy, monte_carlo)
     raise InputError(
         f"this {type(policy).__name__} policy has no text form, so it cannot be saved or stored "
         "in a run folder"
@@ -165,8 +168,8 @@ def load_policy(path: files.PathLike) -> Policy:
         return _from_text(document["agent"], paths=False)
 
 
-def _options(search: MCTS) -> Iterator[str]:
-    """The budget, and every other setting that is not the default."""
+def _search(search: MCTS | MonteCarlo, kind: Callable[..., Policy]) -> str:
+    """The call with the budget, and every other setting that is not the default."""
 
     def text(value: Any) -> str:
         if isinstance(value, Policy):
@@ -175,13 +178,12 @@ def _options(search: MCTS) -> Iterator[str]:
             return str(value)
         return repr(value) if isinstance(value, float) else _numbers(value)
 
-    usual = mcts()
-    for name in inspect.signature(mcts).parameters:
+    usual, options = kind(), []
+    for place, name in enumerate(inspect.signature(kind).parameters):
         value = getattr(search, name)
-        if value is not None and (
-            name == "iterations" or text(value) != text(getattr(usual, name))
-        ):
-            yield f"{name}={text(value)}"
+        if value is not None and (place == 0 or text(value) != text(getattr(usual, name))):
+            options.append(f"{name}={text(value)}")
+    return f"{kind.__name__}({', '.join(options)})"
 
 
 def _script(script: Script) -> str:
@@ -262,7 +264,7 @@ def _build(name: str, args: list[Any], named: dict[str, Any]) -> Policy:
         hint = f" (its options are {', '.join(options)})" if options else ""
         raise InputError(f"{name}: {error}{hint}") from None
     policy = as_policy(kind(*args, **named))
-    if isinstance(policy, MCTS) and policy.evaluation is not None and len(policy.evaluation) != 3:
+    if (evaluation := getattr(policy, "evaluation", None)) is not None and len(evaluation) != 3:
         raise InputError("the evaluation has three weights: bank, carried and unit")
     return policy
 

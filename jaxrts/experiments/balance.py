@@ -16,10 +16,10 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxrts import backend, files
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import keep_policy, text_of
 from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.store import Run, Within, optional_run
 from jaxrts.experiments.training_set import (

@@ -11,10 +11,10 @@ import jax
 import numpy as np
 
 from jaxrts import backend
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy, label
 from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.positions import opening, play_out, sample_positions
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.game import take

@@ -14,11 +14,11 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxrts import files
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import keep_policy, text_of
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.journal import Journal
-from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.objectives import Number, Objective, as_objective, plain
 from jaxrts.experiments.optimize_plot import distribution
 from jaxrts.experiments.progress import progress_bar
@@ -28,7 +28,7 @@ from jaxrts.learners import naive_sampling, repeated_game
 from jaxrts.learners.naive_sampling import DEFAULT_EPSILONS, Epsilons
 from jaxrts.learners.repeated_game import Batch, RepeatedGame
 from jaxrts.policy import Policy
-from jaxrts.runner import MAX_SEED
+from jaxrts.runner import GAME_NUMBERS, MAX_SEED
 
 __all__ = ["OptimizeResult", "optimize"]
 

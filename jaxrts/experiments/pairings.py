@@ -14,16 +14,16 @@ import numpy as np
 from jaxtyping import Int, Int64
 
 from jaxrts import files
+from jaxrts.arguments import check_range
 from jaxrts.experiments.agents import identify
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.journal import Journal
-from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.record import Record
 from jaxrts.experiments.store import Run, optional_run
 from jaxrts.game import Ending
 from jaxrts.policy import Policy
-from jaxrts.runner import MAX_SEED, Outcomes
+from jaxrts.runner import GAME_NUMBERS, MAX_SEED, Outcomes
 
 Counts = Int64[np.ndarray, "P M 2 5"]
 """By pair, map and the first agent's seat."""

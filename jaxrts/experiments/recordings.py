@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxrts import files
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy
 from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.pairings import Pairings
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.store import open_run
@@ -18,7 +18,7 @@ from jaxrts.games.microrts import record
 from jaxrts.games.microrts.formats import Trace, save_trace
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.policy import Policy
-from jaxrts.runner import game_keys
+from jaxrts.runner import GAME_NUMBERS, game_keys
 from jaxrts.search import MCTS
 
 __all__ = ["record_match", "replay_game"]

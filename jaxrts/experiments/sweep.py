@@ -16,12 +16,12 @@ from jaxtyping import Float64
 from numpy.typing import ArrayLike
 
 from jaxrts import files
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments import sweep_plot
 from jaxrts.experiments.agents import Agent, as_policy, identify
 from jaxrts.experiments.arena import Arena, distinct
 from jaxrts.experiments.journal import Journal
-from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.objectives import in_role, plain
 from jaxrts.experiments.pairings import fields_of
 from jaxrts.experiments.progress import progress_bar
@@ -32,7 +32,7 @@ from jaxrts.experiments.vector_csv import VERBS
 from jaxrts.experiments.vectors import Grid, Source, Vectors, open_vectors
 from jaxrts.games.microrts import STUDY_MAPS
 from jaxrts.policy import Policy
-from jaxrts.runner import MAX_SEED
+from jaxrts.runner import GAME_NUMBERS, MAX_SEED
 from jaxrts.stats import score_interval
 
 __all__ = ["SweepResult", "sweep"]

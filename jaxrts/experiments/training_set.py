@@ -12,9 +12,9 @@ from jax import lax
 from jaxtyping import Array, Bool, Int32
 
 from jaxrts import backend, files
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.store import Run, optional_run
 from jaxrts.game import join, select, take

@@ -14,11 +14,12 @@ from jaxtyping import Float64
 from numpy.typing import ArrayLike
 
 from jaxrts import files
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
-from jaxrts.experiments.limits import GAME_NUMBERS, check_range
 from jaxrts.experiments.objectives import WEIGHT_VALUES, choices
 from jaxrts.experiments.vector_csv import VERBS, read_vectors
 from jaxrts.games.microrts import weights
+from jaxrts.runner import GAME_NUMBERS
 
 __all__ = ["Grid"]
 

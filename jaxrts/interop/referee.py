@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from jaxrts import files
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy, identify, label
 from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.record import Record
 from jaxrts.experiments.store import optional_run

@@ -14,9 +14,9 @@ import jax
 import numpy as np
 
 from jaxrts import files
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy
-from jaxrts.experiments.limits import check_range
 from jaxrts.games.microrts import MicroRTS, decode_orders
 from jaxrts.games.microrts.formats.tables import parse_unit_table
 from jaxrts.games.microrts.state import NOTES

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 from jaxtyping import Bool, Float, Float64, Int, Int32, UInt8
 
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy, text_of
 from jaxrts.experiments.arena import Arena, MapLike
-from jaxrts.experiments.limits import check_range
 from jaxrts.game import take
 from jaxrts.games.microrts import Map, load_map, to_map
 from jaxrts.games.microrts.formats.map_files import find_imported

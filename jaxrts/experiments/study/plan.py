@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from jaxrts import files
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.limits import check_range
 from jaxrts.experiments.training_set import MAX_STATES, MIN_STATES
 from jaxrts.experiments.vectors import Grid
 from jaxrts.games.microrts import BUILTIN_MAPS, STUDY_MAPS

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int
 
 from jaxrts import backend
+from jaxrts.arguments import is_traced
 from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, Game, Orders, Player, check_player
 from jaxrts.games.microrts import codes
@@ -84,7 +85,7 @@ def weights(*values: Float[ArrayLike, "..."] | Sequence[Any]) -> Weights:
     The verbs are NONE, MOVE, HARVEST, RETURN, PRODUCE and ATTACK.
     """
     given = values[0] if len(values) == 1 else values
-    traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(given))
+    traced = is_traced(given)
     try:
         array = jnp.asarray(given, jnp.float32) if traced else np.asarray(given, np.float64)
     except (TypeError, ValueError, OverflowError) as error:

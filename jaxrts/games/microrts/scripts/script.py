@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int
 
-from jaxrts import backend, files
+from jaxrts import arguments, backend, files
 from jaxrts.errors import InputError
 from jaxrts.game import Orders, Player, check_player, select
 from jaxrts.games.microrts import claims, codes
@@ -77,7 +77,7 @@ def scripted(
             to their enemy or their Base. If it is finite, harvesters never fight.
     """
     given = workers, harvesters, bases, barracks, 0 if army is None else army, guard
-    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(given)):
+    if arguments.is_traced(given):
         return Script(*jnp.broadcast_arrays(*(jnp.asarray(v, jnp.float32) for v in given)))
     try:
         arrays = np.broadcast_arrays(*(np.asarray(value, np.float64) for value in given))

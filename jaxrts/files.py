@@ -1,4 +1,4 @@
-"""Users' files: read within bounds, in any common encoding, with errors that name them."""
+"""Users' files: read within bounds and in any common encoding, and written whole or not at all."""
 
 import codecs
 import contextlib
@@ -157,21 +157,53 @@ def read_json(path: PathLike, limit: int) -> Any:
         return parse_json(read_text(path, limit))
 
 
-def write_bytes(path: PathLike, data: bytes) -> None:
-    """Writes a file whole or not at all, and makes its folder."""
-    target = Path(path)
-    partial = target.parent / f"{PARTIAL}{uuid.uuid4().hex}"
+@contextlib.contextmanager
+def explained(failure: str) -> Iterator[None]:
     try:
-        if target.exists() and not target.is_file():
-            raise InputError(f"cannot write {path}: it is not a regular file")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data)
-        os.replace(partial, target)
+        yield
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+        raise InputError(f"{failure}: {error.strerror or error}") from error
+
+
+@contextlib.contextmanager
+def replacing(root: Path, target: Path) -> Iterator[Path]:
+    """Yield a temporary path in `root`, then make it durable as `target`."""
+    partial = root / f"{PARTIAL}{uuid.uuid4().hex}{''.join(target.suffixes)}"
+    try:
+        with explained(f"cannot write {target}"):
+            yield partial
+            _sync(partial, os.O_RDWR)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(partial, target)
+        for folder in target.relative_to(root).parents:
+            with contextlib.suppress(OSError):  # Not every system can sync a folder.
+                _sync(root / folder, os.O_RDONLY)
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_bytes(path: PathLike, data: bytes) -> None:
+    """Writes a file whole or not at all, and makes its folder."""
+    target = Path(path)
+    with explained(f"cannot write {path}"):
+        if target.exists() and not target.is_file():
+            raise InputError(f"cannot write {path}: it is not a regular file")
+        target.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(target.parent, target) as partial:
+        partial.write_bytes(data)
+
+
+def write_json(path: PathLike, document: Any) -> None:
+    write_bytes(path, f"{json.dumps(document, indent=2)}\n".encode())
 
 
 def cache_folder() -> Path:

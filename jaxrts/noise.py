@@ -92,3 +92,29 @@ def below(x: Bits, count: ArrayLike) -> Int32[Array, "*shape"]:
 def scramble(x: Bits) -> Bits:
     """Cheap further bits: the top bits of `x` and of the result are jointly uniform."""
     return x * _GOLDEN
+
+
+def scatter(words: UInt32[np.ndarray, "*batch 2"]) -> UInt32[np.ndarray, "*batch 2"]:
+    """SplitMix64's permutation, on the host, where a new number of keys compiles nothing."""
+    x = (words[..., :1].astype(np.uint64) << 32 | words[..., 1:]) + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
+    x ^= x >> 31
+    return np.concatenate([x >> 32, x], -1).astype(np.uint32)
+
+
+def branch(
+    words: UInt32[np.ndarray, "*#batch 2"], *counters: Any
+) -> UInt32[np.ndarray, "*batch 2"]:
+    """On the host, the words of a new key for each value of the counters."""
+    for counter in counters:
+        low = np.asarray(counter).astype(np.uint32)
+        words = scatter(words ^ np.stack([np.zeros_like(low), low], -1))
+    return words
+
+
+def fraction(
+    words: UInt32[np.ndarray, "*batch 2"], *counters: Any
+) -> Float32[np.ndarray, "*batch"]:
+    """On the host, a number that is uniform on [0, 1) for each key and value of the counters."""
+    return (branch(words, *counters)[..., 0] >> 8).astype(np.float32) * np.float32(2**-24)

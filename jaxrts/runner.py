@@ -11,13 +11,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, ArrayLike, Int, Int32, Key, UInt32
+from jaxtyping import Array, ArrayLike, Int, Int32, Key
 
 from jaxrts import backend, schedule
 from jaxrts.errors import InputError
 from jaxrts.fixtures import Finished, Fixtures, Outcomes
 from jaxrts.game import Ending, Game, select, take
-from jaxrts.noise import keys_from
+from jaxrts.noise import keys_from, scatter
 from jaxrts.policy import Policy
 
 __all__ = ["Outcomes", "game_keys", "play"]
@@ -37,16 +37,7 @@ def game_keys(seed: int, numbers: Int[ArrayLike, " N"]) -> Key[Array, " N"]:
     if numbers.size and not 0 <= numbers.min() <= numbers.max() <= MAX_SEED:
         raise InputError(f"games are numbered from 0 to {MAX_SEED}")
     words = np.stack(np.broadcast_arrays(np.uint32(seed), numbers.astype(np.uint32)), -1)
-    return keys_from(_scatter(words))
-
-
-def _scatter(words: UInt32[np.ndarray, "N 2"]) -> UInt32[np.ndarray, "N 2"]:
-    """SplitMix64's permutation, on the host, where a new number of games compiles nothing."""
-    x = (words[..., :1].astype(np.uint64) << 32 | words[..., 1:]) + np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
-    x ^= x >> 31
-    return np.concatenate([x >> 32, x], -1).astype(np.uint32)
+    return keys_from(scatter(words))
 
 
 def play(
@@ -79,14 +70,18 @@ def as_they_end(game: Game, fixtures: Fixtures) -> Iterator[Finished]:
     """The games' outcomes, some at a time. A game without a result is an error."""
     costly = fixtures.first.costly or fixtures.second.costly
     for index, part in (schedule.play_costly if costly else _play_cheap)(game, fixtures):
-        for ending, cause in (
-            (Ending.OVERFLOW, "made more units than the state can number"),
-            (Ending.FAULT, "had a policy that gave no valid order (NaN logits, for instance)"),
-        ):
-            if (failed := np.flatnonzero(part.ending == ending)).size:
-                first = failed[0]
-                raise InputError(f"game {index[first]} {cause}, at cycle {part.cycles[first]}")
+        check_results(index, part)
         yield index, part
+
+
+def check_results(index: Int[np.ndarray, " n"], part: Outcomes) -> None:
+    for ending, cause in (
+        (Ending.OVERFLOW, "made more units than the state can number"),
+        (Ending.FAULT, "had a policy that gave no valid order (NaN logits, for instance)"),
+    ):
+        if (failed := np.flatnonzero(part.ending == ending)).size:
+            first = failed[0]
+            raise InputError(f"game {index[first]} {cause}, at cycle {part.cycles[first]}")
 
 
 def _play_cheap(game: Game, fixtures: Fixtures) -> Iterator[Finished]:

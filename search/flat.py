@@ -80,9 +80,12 @@ class MonteCarlo(Policy):
         blank = np.zeros(game.catalogue(state).cell.shape, np.float32)
         bandits: Any = _Bandits(blank, blank, np.float32(0))  # type: ignore[arg-type]
         policy = self.playout or game.default_policy()
-        data = jax.device_put((policy, self.playout_cycles, self.evaluation, state, player, words))
+        data: tuple[Any, ...] = jax.device_put(
+            (policy, self.playout_cycles, self.evaluation, state, player, words)
+        )
+        pull: Any = functools.partial(_pull, game, self.width, *data)
         for done, until in clock.slices(self.rounds or MAX_ROUNDS, self.seconds):
-            bandits = jax.block_until_ready(_pull(game, self.width, *data, bandits, done, until))
+            bandits = jax.block_until_ready(pull(bandits, done, until))
         return _best(game, state, player, bandits)
 
 

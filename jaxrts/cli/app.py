@@ -11,15 +11,19 @@ from jaxrts.backend import use_compile_cache
 from jaxrts.cli import (
     balance,
     bench,
+    builds,
     doctor,
+    evolve,
     exploit,
     maps,
     match,
     optimize,
     replay,
+    run,
     serve,
     study,
     sweep,
+    tactics,
     tournament,
     verify,
     versus,
@@ -42,12 +46,16 @@ app.command("optimize")(optimize.command)
 app.command("tournament")(tournament.command)
 app.command("balance")(balance.command)
 app.command("exploit")(exploit.command)
+app.command("evolve")(evolve.command)
+app.command("tactics")(tactics.command)
+app.command("run")(run.command)
 app.command("study")(study.command)
 app.command("verify")(verify.command)
 app.command("replay")(replay.command)
 app.command("serve")(serve.command)
 app.command("versus")(versus.command)
 app.command("doctor")(doctor.command)
+app.add_typer(builds.app, name="builds")
 app.add_typer(maps.app, name="maps")
 app.add_typer(bench.app, name="bench")
 

@@ -13,6 +13,8 @@ from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.experiments import Arena, Grid
 from jaxrts.experiments.objectives import WEIGHT_VALUES
+from jaxrts.experiments.starts import MAP as STRATEGY_MAP
+from jaxrts.experiments.starts import Starts, varied_starts
 from jaxrts.games.microrts.state import MAX_CYCLES as MOST_CYCLES
 from jaxrts.runner import MAX_SEED
 
@@ -65,6 +67,13 @@ Conflict = Annotated[
         "By default 1, or what the table's file says.",
     ),
 ]
+Against = Annotated[
+    list[str] | None,
+    typer.Option(metavar="AGENT", help="An opponent. Repeat it; by default the eight bots."),
+]
+Shift = Annotated[
+    int, typer.Option(metavar="N", help="Units start up to this many steps from their places.")
+]
 GridValues = Annotated[
     list[str] | None,
     typer.Option(
@@ -90,6 +99,11 @@ def arena(
         conflict=conflict,
         max_cycles=max_cycles,
     )
+
+
+def starts(maps: Sequence[str] | None, table: str, max_cycles: int, shift: int) -> Starts:
+    """The varied starts that the options describe, by default on a 16x16 map."""
+    return varied_starts(arena(maps, table, None, max_cycles, (STRATEGY_MAP,)), shift)
 
 
 def grid(texts: list[str], sample: int | None = None) -> Grid:

@@ -4,13 +4,17 @@ from jaxrts.experiments.agents import describe, load_policy, parse_agent, save_p
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.balance import BalanceResult, Method, balance, methods
 from jaxrts.experiments.bench import Rate, bench_games, bench_playouts, bench_search
+from jaxrts.experiments.compare_builds import compare_builds
+from jaxrts.experiments.evolve import EvolveResult, evolve
 from jaxrts.experiments.exploit import ExploitResult, exploit
 from jaxrts.experiments.match import MatchResult, match
 from jaxrts.experiments.objectives import Objective
 from jaxrts.experiments.optimize import OptimizeResult, optimize
 from jaxrts.experiments.record import Record
 from jaxrts.experiments.recordings import record_match, replay_game
+from jaxrts.experiments.starts import Starts, varied_starts
 from jaxrts.experiments.sweep import SweepResult, sweep
+from jaxrts.experiments.tactics import tactics
 from jaxrts.experiments.tournament import TournamentResult, tournament
 from jaxrts.experiments.training_set import TrainingSet, training_set
 from jaxrts.experiments.vectors import Grid
@@ -19,6 +23,7 @@ from jaxrts.experiments.verify import Verification, verify
 __all__ = [
     "Arena",
     "BalanceResult",
+    "EvolveResult",
     "ExploitResult",
     "Grid",
     "MatchResult",
@@ -27,6 +32,7 @@ __all__ = [
     "OptimizeResult",
     "Rate",
     "Record",
+    "Starts",
     "SweepResult",
     "TournamentResult",
     "TrainingSet",
@@ -35,7 +41,9 @@ __all__ = [
     "bench_games",
     "bench_playouts",
     "bench_search",
+    "compare_builds",
     "describe",
+    "evolve",
     "exploit",
     "load_policy",
     "match",
@@ -46,7 +54,9 @@ __all__ = [
     "replay_game",
     "save_policy",
     "sweep",
+    "tactics",
     "tournament",
     "training_set",
+    "varied_starts",
     "verify",
 ]

@@ -30,11 +30,13 @@ from jaxrts.games.microrts import (
     biased,
     bot,
     network,
+    plans,
     random,
     scripted,
     weights,
 )
 from jaxrts.games.microrts.gridnet import GridAgent, convnet, convolve
+from jaxrts.games.microrts.plans import notation
 from jaxrts.policy import Policy
 from jaxrts.search import MCTS, MonteCarlo, mcts, monte_carlo
 
@@ -60,6 +62,7 @@ _KINDS: dict[str, Callable[..., Policy]] = {
     "convnet": convnet,
     **{name: functools.partial(bot, name) for name in BOTS},
     "scripted": scripted,
+    "plan": plans.plan,
 }
 _WORDS = {"true": True, "false": False, "none": None, "nan": np.nan, "inf": np.inf}
 _WORDS |= {kind.name.lower(): kind for kind in (Kind.LIGHT, Kind.HEAVY, Kind.RANGED)}
@@ -101,6 +104,8 @@ def describe(policy: Policy) -> str:
     if isinstance(policy, Script):
         text = _script(policy)
         return next((name for name in BOTS if _script(bot(name)) == text), text)
+    if isinstance(policy, plans.Plan):
+        return f"plan({_numbers(policy.genes)})"
     if isinstance(policy, Network):
         return f"network({_numbers(policy.hidden)}, {_numbers(policy.output)})"
     if isinstance(policy, GridAgent) and policy.function is convolve:
@@ -141,21 +146,24 @@ def label(agent: Agent) -> str:
 
 def save_policy(path: files.PathLike, policy: Policy) -> None:
     """Writes a policy file, which every command accepts as an agent."""
-    document = json.dumps({_FORMAT_KEY: FORMAT, "agent": describe(policy)}, indent=2)
-    files.write_bytes(path, f"{document}\n".encode())
+    files.write_json(path, _document(policy))
 
 
 def keep_policy(run: Run, policy: Policy) -> Path:
     """Writes a run folder's policy file, whole or not at all, and gives its path."""
-    with run.writing("policy.json") as partial:
-        save_policy(partial, policy)
-    return run.path / "policy.json"
+    return run.write_text("policy.json", json.dumps(_document(policy), indent=2) + "\n")
+
+
+def _document(policy: Policy) -> dict[str, Any]:
+    return {_FORMAT_KEY: FORMAT, "agent": describe(policy)}
 
 
 def load_policy(path: files.PathLike) -> Policy:
-    """The policy in a file that `save_policy` wrote."""
+    """The policy in a file that `save_policy` or `save_plan` wrote."""
     with files.naming(path):
         document = files.read_json(path, MAX_POLICY_BYTES)
+        if isinstance(document, dict) and notation.FORMAT_KEY in document:
+            return notation.from_document(document)
         if not isinstance(document, dict) or _FORMAT_KEY not in document:
             raise InputError(f"not a policy file: it has no '{_FORMAT_KEY}' version")
         version = document[_FORMAT_KEY]

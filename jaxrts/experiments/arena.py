@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -16,6 +17,7 @@ from jaxrts.experiments.journal import Journal
 from jaxrts.fixtures import Fixtures, per_game
 from jaxrts.game import take
 from jaxrts.games.microrts import (
+    BUILTIN_MAPS,
     Conflict,
     Kind,
     Map,
@@ -27,6 +29,7 @@ from jaxrts.games.microrts import (
     load_unit_table,
     unit_table,
 )
+from jaxrts.games.microrts.formats.map_files import find_imported
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.policy import Policy
 from jaxrts.runner import Outcomes, as_they_end, game_keys
@@ -167,6 +170,14 @@ class Arena:
                     journal.note(numbers[here[index]], part)
                 report(len(index))
         return outcomes
+
+
+def located(name: str, folder: Path) -> str:
+    """As `load_map` prefers: a built-in map, then a file in `folder`, then an imported map."""
+    if name.lower() in map(str.lower, BUILTIN_MAPS):
+        return name
+    imported = None if os.path.lexists(folder / name) else find_imported(name)
+    return str(imported or folder / name)
 
 
 def distinct(names: Iterable[str]) -> tuple[str, ...]:

@@ -9,12 +9,12 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 from jaxtyping import Int, Int64
 
 from jaxrts import files
 from jaxrts.arguments import check_range
+from jaxrts.experiments import populations
 from jaxrts.experiments.agents import identify
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.journal import Journal
@@ -77,8 +77,7 @@ class Pairings:
     @functools.cached_property
     def _kinds(self) -> Int[np.ndarray, "P 2"]:
         """For each agent of each pair, a number shared by policies that stack into a population."""
-        kinds = [_kind(policy, agent) for agent, policy in enumerate(self.policies)]
-        return np.array([[kinds.index(kinds[agent]) for agent in pair] for pair in self.pairs])
+        return populations.kinds(self.policies)[np.array(self.pairs)]
 
     def _chunks(
         self, done: Int[np.ndarray, " P"]
@@ -106,18 +105,15 @@ class Pairings:
         # A game depends on who is which player, not on who is named first: one order will do.
         swapped = self._kinds[pair, 0] > self._kinds[pair, 1]
         agents = np.array(self.pairs)[pair].T
-        first, second = map(self._population, np.where(swapped, agents[::-1], agents))
+        first, second = (
+            populations.gathered(self.policies, own)
+            for own in np.where(swapped, agents[::-1], agents)
+        )
         numbers = pair * self.games + game
         played = self.arena.play(
             first, second, self.seed, numbers, map_index, seat ^ swapped, report, journal
         )
         np.add.at(counts, (pair, map_index, seat), fields_of(played._replace(seat=seat)))
-
-    def _population(self, agents: Int[np.ndarray, " N"]) -> Policy:
-        present, index = np.unique(agents, return_inverse=True)
-        if len(present) == 1:
-            return self.policies[present[0]]
-        return _stacked([self.policies[agent] for agent in present]).take(index)
 
 
 def record(counts: Int64[np.ndarray, "... 5"]) -> Record:
@@ -130,13 +126,3 @@ def fields_of(outcomes: Outcomes) -> Int64[np.ndarray, "N 5"]:
     results = [outcomes.score == points for points in (1, 0.5, 0)]
     columns = [*results, outcomes.ending == Ending.LIMIT, outcomes.cycles]
     return np.stack(columns, axis=-1).astype(np.int64)
-
-
-def _stacked(policies: Sequence[Policy]) -> Policy:
-    return jax.tree.map(lambda *leaves: np.stack(leaves, axis=-1), *policies)
-
-
-def _kind(policy: Policy, agent: int) -> Any:
-    if _stacked([policy, policy]).population() != 2:
-        return agent
-    return jax.tree.structure(policy), tuple(map(np.shape, jax.tree.leaves(policy)))

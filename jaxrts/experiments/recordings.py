@@ -19,7 +19,6 @@ from jaxrts.games.microrts.formats import Trace, save_trace
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.policy import Policy
 from jaxrts.runner import GAME_NUMBERS, game_keys
-from jaxrts.search import MCTS
 
 __all__ = ["record_match", "replay_game"]
 
@@ -77,7 +76,7 @@ def record_match(
 
 def _repeatable(*agents: Agent) -> list[Policy]:
     policies = list(map(as_policy, agents))
-    if any(isinstance(policy, MCTS) and policy.seconds is not None for policy in policies):
+    if any(getattr(policy, "seconds", None) is not None for policy in policies):
         raise InputError("a search by the clock never plays the same game twice: give iterations")
     return policies
 

@@ -188,8 +188,16 @@ class GridNet:
         return lax.while_loop(lambda p: p.going.any(), once, first).state
 
     def _report(self, now: EnvState, ended: EnvState, raw: Array) -> TimeStep:
+        rows = jnp.broadcast_to(jnp.arange(2), (*now.seat.shape, 2))
+
         def shown(function: Callable[..., Array], state: EnvState) -> Array:
-            return self._rows(now, lambda p: function(self.game, state.games, p, self.layout))
+            if self.opponent is not None:
+                return function(self.game, state.games, now.seat, self.layout)
+            # Both players' views as one batch, so that the large result is written once.
+            twice = jax.tree.map(lambda f: jnp.repeat(f[..., None], 2, axis=-1), state.games)
+            games = jax.tree.map(lambda f: f.reshape(*f.shape[: -rows.ndim], -1), twice)
+            both = function(self.game, lax.optimization_barrier(games), rows.ravel(), self.layout)
+            return both.reshape(*rows.shape, *both.shape[1:])
 
         def for_rows(value: Array) -> Array:
             return self._rows(now, lambda _: value)
@@ -198,16 +206,16 @@ class GridNet:
             bank = ended.games.bank
             return jnp.moveaxis(jnp.where(jnp.asarray(player) == 0, bank, bank[::-1]), 0, -1)
 
-        result = status(ended.games)
+        result, seen = status(ended.games), shown(planes.observation, now)
         info = Info(
             raw,
             self._rows(now, banks),
-            shown(planes.observation, ended),
+            lax.cond(result.running.all(), lambda: seen, lambda: shown(planes.observation, ended)),
             for_rows(result.ending == int(Ending.LIMIT)),
             for_rows(ended.games.time),
         )
         reward = sum(raw[..., i] * self.reward_weights[i] for i in range(len(REWARDS)))
-        seen, mask = shown(planes.observation, now), shown(planes.action_mask, now)
+        mask = shown(planes.action_mask, now)
         return TimeStep(seen, mask, jnp.asarray(reward), for_rows(~result.running), info)
 
 

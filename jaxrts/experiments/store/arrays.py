@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from jaxrts.errors import InputError
 from jaxrts.experiments.store import version
-from jaxrts.experiments.store.atomic import explained
+from jaxrts.files import explained
 
 _ARRAY = "array:"
 
@@ -21,13 +21,13 @@ Tree = TypeVar("Tree")
 Arrays = dict[str, Shaped[np.ndarray, "..."]]
 
 
-def write_arrays(path: Path, values: Mapping[str, ArrayLike]) -> None:
+def write_arrays(path: Path, values: Mapping[str, ArrayLike], compress: bool = False) -> None:
     arrays: dict[str, Any] = {version.FORMAT_KEY: version.FORMAT}
     for key, value in values.items():
         array = arrays[_ARRAY + key] = np.asarray(value)
         if array.dtype.kind not in "biufcSU":
             raise InputError(f"cannot store {key}: its dtype is {array.dtype}")
-    np.savez(path, **arrays)
+    (np.savez_compressed if compress else np.savez)(path, **arrays)
 
 
 def read_arrays(path: Path) -> Arrays:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from jaxrts.errors import InputError
-from jaxrts.experiments.store.atomic import explained
 from jaxrts.experiments.store.version import damaged
+from jaxrts.files import explained
 
 
 def to_json(value: Any) -> str:

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from jaxrts.errors import InputError
-from jaxrts.experiments.store.atomic import replacing
 from jaxrts.experiments.store.documents import read_json, to_json
 from jaxrts.experiments.store.version import FORMAT, FORMAT_KEY, check_format, damaged
-from jaxrts.files import PARTIAL
+from jaxrts.files import PARTIAL, replacing
 
 MANIFEST = "run.json"
 LOCK = ".jaxrts-lock"

@@ -23,12 +23,11 @@ from jaxrts.experiments.store.arrays import (
     read_tree,
     write_arrays,
 )
-from jaxrts.experiments.store.atomic import explained, replacing
 from jaxrts.experiments.store.documents import read_json, to_json
 from jaxrts.experiments.store.manifest import LOCK, MANIFEST, record, resumable
 from jaxrts.experiments.store.tables import write_csv
 from jaxrts.experiments.store.version import damaged
-from jaxrts.files import PARTIAL
+from jaxrts.files import PARTIAL, explained, replacing
 
 
 @dataclasses.dataclass(frozen=True)
@@ -122,12 +121,14 @@ class Run:
             self._chunk_counts[name] = count
         return self._chunk_counts[name]
 
-    def append_chunk(self, name: str, index: int, columns: Mapping[str, ArrayLike]) -> None:
+    def append_chunk(
+        self, name: str, index: int, columns: Mapping[str, ArrayLike], compress: bool = False
+    ) -> None:
         """Store chunk `index` of `name`. It must be the next, so none is skipped or repeated."""
         if index != (count := self.chunk_count(name)):
             raise InputError(f"the next chunk of {name} in {self.path} is {count}, not {index}")
         del self._chunk_counts[name]  # A write that fails late may still have committed the chunk.
-        self._write_arrays(_chunk_file(name, index), columns)
+        self._write_arrays(_chunk_file(name, index), columns, compress)
         self._chunk_counts[name] = count + 1
 
     def read_chunks(self, name: str) -> Iterator[Arrays]:
@@ -141,9 +142,11 @@ class Run:
             raise InputError(f"{name!r} does not name a file inside {self.path}")
         return self.path / relative
 
-    def _write_arrays(self, name: str, values: Mapping[str, ArrayLike]) -> None:
+    def _write_arrays(
+        self, name: str, values: Mapping[str, ArrayLike], compress: bool = False
+    ) -> None:
         with self.writing(name) as partial:
-            write_arrays(partial, values)
+            write_arrays(partial, values, compress)
 
 
 @contextlib.contextmanager

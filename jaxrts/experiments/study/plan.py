@@ -2,19 +2,17 @@
 
 import dataclasses
 import hashlib
-import os
-import tomllib
 from pathlib import Path
 from typing import Any
 
 from jaxrts import files
 from jaxrts.arguments import check_range
+from jaxrts.documents import read_toml
 from jaxrts.errors import InputError
-from jaxrts.experiments.arena import Arena
+from jaxrts.experiments.arena import Arena, located
 from jaxrts.experiments.training_set import MAX_STATES, MIN_STATES
 from jaxrts.experiments.vectors import Grid
-from jaxrts.games.microrts import BUILTIN_MAPS, STUDY_MAPS
-from jaxrts.games.microrts.formats.map_files import find_imported
+from jaxrts.games.microrts import STUDY_MAPS
 from jaxrts.games.microrts.state import MAX_CYCLES
 from jaxrts.learners.balancing import Estimator
 from jaxrts.runner import MAX_SEED
@@ -68,7 +66,7 @@ class Plan:
             value = getattr(self, field.name)
             if field.type is int:
                 number = str(value) if isinstance(value, bool) else value
-                check_range(field.name, number, *_RANGES.get(field.name, (1, _MOST)))  # type: ignore[arg-type]
+                check_range(field.name, number, *_RANGES.get(field.name, (1, _MOST)))
             elif field.type is not bool and not isinstance(value, tuple | list):
                 raise InputError(f"{field.name} must be a list, not {files.quoted(value)}")
         if not isinstance(self.demonstration, bool):
@@ -125,11 +123,7 @@ PRESETS = {
 def load_plan(path: files.PathLike, base: Plan = PRESETS["cpu"]) -> Plan:
     """`base`, with the fields that a TOML file gives. Map paths start from its folder."""
     with files.naming(path):
-        text = "\n".join(files.read_text(path, MAX_BYTES).splitlines())
-        try:
-            document = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"not valid TOML: {error}") from None
+        document = read_toml(path, MAX_BYTES)
         given: dict[str, Any] = {key.lower().replace("-", "_"): v for key, v in document.items()}
         if len(given) < len(document):
             raise InputError("a setting is given twice")
@@ -141,13 +135,5 @@ def load_plan(path: files.PathLike, base: Plan = PRESETS["cpu"]) -> Plan:
         if unknown := [key for key in given if key not in known]:
             raise InputError(f"{files.quoted(unknown[0])} is not one of {', '.join(known)}")
         plan = dataclasses.replace(base, **given)
-        maps = (_located(name, Path(path).parent) for name in plan.maps)
+        maps = (located(name, Path(path).parent) for name in plan.maps)
         return dataclasses.replace(plan, maps=tuple(maps)) if "maps" in given else plan
-
-
-def _located(name: str, folder: Path) -> str:
-    """As `load_map` prefers: a built-in map, then a file in `folder`, then an imported map."""
-    if name.lower() in map(str.lower, BUILTIN_MAPS):
-        return name
-    imported = None if os.path.lexists(folder / name) else find_imported(name)
-    return str(imported or folder / name)

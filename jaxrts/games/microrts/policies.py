@@ -105,7 +105,7 @@ def weights(*values: Float[ArrayLike, "..."] | Sequence[Any]) -> Weights:
     return Weights(array.astype(np.float32))  # type: ignore[arg-type]
 
 
-def softmax(logarithms: Float[ArrayLike, " 6"] = np.zeros(len(Verb))) -> Weights:  # noqa: B008
+def softmax(logarithms: Float[ArrayLike, " 6"] = np.zeros(len(Verb))) -> Weights:
     """Six weights given by their logarithms, the form to train."""
     policy = Weights(jnp.asarray(logarithms, jnp.float32), logarithmic=True)
     if policy.values.shape != (len(Verb),):

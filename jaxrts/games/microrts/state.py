@@ -17,7 +17,7 @@ from jaxrts.games.microrts.grid import Where, total, union
 MAX_AGE = 32_766
 MAX_RANK = 65_534
 MAX_CYCLES = 1_000_000_000
-NOTES = 2
+NOTES = 3
 
 
 class State(NamedTuple):

@@ -1,0 +1,106 @@
+"""`jaxrts builds`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxrts.cli import options, output, reports
+from jaxrts.errors import InputError
+from jaxrts.experiments import builds
+from jaxrts.experiments.builds import choice, strategies
+from jaxrts.experiments.compare_builds import GAMES, ROUNDS, RUNS, compare_builds
+from jaxrts.experiments.starts import SHIFT
+from jaxrts.games.microrts import BOTS
+from jaxrts.learners.hierarchical_ucb import Constants
+
+app = typer.Typer(no_args_is_help=True, help="Choose builds by McRave's hierarchical UCB.")
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="One opponent's learning file.")]
+Exponent = Annotated[
+    float, typer.Option(metavar="F", show_default="1/3", help="Of the exploration term.")
+]
+Unbeaten = Annotated[bool, typer.Option(help="Value an unbeaten element like an untried one.")]
+_USUAL = Constants()
+
+
+@app.command()
+def choose(
+    file: File,
+    allowed: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="One build,opener,transition a line. By default, all that the file can make.",
+        ),
+    ] = None,
+    exponent: Exponent = _USUAL.exponent,
+    unbeaten: Unbeaten = _USUAL.unbeaten,
+    as_json: options.Json = False,
+) -> None:
+    """Choose the next game's build, opener and transition."""
+    learning = choice.read(file) if allowed else builds.load_learning(file)
+    triples = builds.load_allowed(allowed) if allowed else choice.combinations(learning)
+    if not os.path.lexists(file):
+        print(f"Warning: {file} does not exist, so everything is untried", file=sys.stderr)
+    _warn(file, learning)
+    triple = builds.choose(learning, triples, Constants(exponent, unbeaten))
+    output.show(triple._asdict(), ",".join(triple), as_json)
+
+
+@app.command()
+def record(
+    file: File,
+    triple: Annotated[
+        list[str], typer.Argument(metavar="BUILD OPENER TRANSITION", help="Or with commas.")
+    ],
+    won: Annotated[bool | None, typer.Option("--won/--lost", help="The result.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Add one game's result to the file."""
+    if won is None:
+        raise InputError("give the result: --won or --lost")
+    learning = builds.record(file, strategies.checked(",".join(triple).split(",")), won)
+    _warn(file, learning)
+    wins, losses = learning.total
+    output.show({"wins": wins, "losses": losses}, f"{wins} wins, {losses} losses", as_json)
+
+
+@app.command()
+def compare(
+    against: options.Against = None,
+    runs: Annotated[int, typer.Option(metavar="N", help="Of each learner in each case.")] = RUNS,
+    rounds: Annotated[int, typer.Option(metavar="N", help="The games of a run.")] = ROUNDS,
+    games: Annotated[
+        int, typer.Option(metavar="N", help="Real games that give a triple's chance.")
+    ] = GAMES,
+    exponent: Exponent = _USUAL.exponent,
+    unbeaten: Unbeaten = _USUAL.unbeaten,
+    maps: options.Maps = None,
+    shift: options.Shift = SHIFT,
+    max_cycles: options.MaxCycles = options.MAX_CYCLES,
+    table: options.Table = options.TABLE,
+    seed: options.Seed = 0,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare the regret of hierarchical and flat UCB, on real and made-up pairings."""
+    report = compare_builds(
+        against or BOTS,
+        options.starts(maps, table, max_cycles, shift),
+        runs=runs,
+        rounds=rounds,
+        games=games,
+        constants=Constants(exponent, unbeaten),
+        seed=seed,
+        out=out,
+        progress=True,
+    )
+    reports.show(report, as_json)
+
+
+def _warn(file: Path, learning: builds.Learning) -> None:
+    for problem in learning.broken_sums():
+        print(f"Warning: {file}: {problem}", file=sys.stderr)

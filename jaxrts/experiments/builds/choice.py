@@ -1,0 +1,91 @@
+"""Choosing from a learning file, and adding a result to it."""
+
+import hashlib
+import itertools
+import math
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import filelock
+import jax.numpy as jnp
+import numpy as np
+
+from jaxrts import files
+from jaxrts.errors import InputError
+from jaxrts.experiments.builds.learning_file import (
+    MAX_COUNT,
+    Learning,
+    load_learning,
+    save_learning,
+)
+from jaxrts.experiments.builds.strategies import Triple, checked
+from jaxrts.learners import hierarchical_ucb
+from jaxrts.learners.hierarchical_ucb import Constants, Counts
+
+_SECONDS_TO_WAIT = 30
+_MOST_COMBINATIONS = 100_000
+
+
+def read(path: files.PathLike) -> Learning:
+    """The file's counts, or none before the first game."""
+    return load_learning(path) if os.path.lexists(path) else Learning((0, 0), [])
+
+
+def choose(
+    learning: Learning, allowed: Iterable[Triple], constants: Constants = Constants()
+) -> Triple:
+    """Names take any letter case. One that the file lacks is untried, and loses ties."""
+    constants.check()
+    entries = {
+        (next(iter(build[0])).lower(), level, name.lower()): (name, counts)
+        for build in learning.builds
+        for level, section in enumerate(build)
+        for name, counts in section.items()
+    }
+    rows = []
+    for triple in allowed:
+        rows.append([(triple[0].lower(), level, name.lower()) for level, name in enumerate(triple)])
+        for key, name in zip(rows[-1], triple, strict=True):
+            entries.setdefault(key, (name, (0, 0)))
+    if not rows:
+        raise InputError("no triple is allowed")
+    numbers = {key: number for number, key in enumerate(entries)}
+    wins, losses = np.array([counts for _, counts in entries.values()], np.int32).T
+    counts = Counts(jnp.asarray(wins), jnp.asarray(losses), jnp.int32(sum(learning.total)))
+    elements = jnp.array([[numbers[key] for key in row] for row in rows])
+    best = hierarchical_ucb.choose(counts, elements, jnp.ones(len(rows), bool), constants)
+    return Triple(*(entries[key][0] for key in rows[int(best)]))
+
+
+def record(path: files.PathLike, triple: Triple, won: bool) -> Learning:
+    """Counts one game in the file, which is made if need be. Several programs may do so at once."""
+    triple, real = checked(list(triple)), os.path.realpath(path)
+    lock = Path(tempfile.gettempdir(), f"jaxrts-{hashlib.sha256(os.fsencode(real)).hexdigest()}")
+    with files.explained(f"cannot lock {path}"), filelock.FileLock(lock, _SECONDS_TO_WAIT):
+        total, builds = read(path)
+        names = [next(iter(build[0])).lower() for build in builds]
+        if (own := triple.build.lower()) not in names:
+            place = sum(name < own for name in names)
+            names.insert(place, own)
+            builds.insert(place, ({}, {}, {}))
+        for section, name in zip(builds[names.index(own)], triple, strict=True):
+            name = next((known for known in section if known.lower() == name.lower()), name)
+            section[name] = _counted(section.get(name, (0, 0)), won)
+        learning = Learning(_counted(total, won), builds)
+        save_learning(real, learning)
+    return learning
+
+
+def _counted(counts: tuple[int, int], won: bool) -> tuple[int, int]:
+    if counts[not won] >= MAX_COUNT:
+        raise InputError(f"a count would pass {MAX_COUNT:,}")
+    return counts[0] + won, counts[1] + (not won)
+
+
+def combinations(learning: Learning) -> list[Triple]:
+    """Every opener of each build, with each of its transitions."""
+    if sum(math.prod(map(len, build)) for build in learning.builds) > _MOST_COMBINATIONS:
+        raise InputError(f"the file makes over {_MOST_COMBINATIONS:,} triples: list the allowed")
+    return [Triple(*names) for build in learning.builds for names in itertools.product(*build)]

@@ -1,0 +1,99 @@
+"""McRave's learning file: wins and losses in all, and of each build, opener and transition."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jaxrts import files
+from jaxrts.errors import InputError
+
+MAX_BYTES = files.MIB
+MAX_COUNT = 1_000_000_000
+LEVELS = "build", "openers", "transitions"
+
+Section = dict[str, tuple[int, int]]
+"""Wins and losses by name, in the file's order."""
+
+
+class Learning(NamedTuple):
+    total: tuple[int, int]
+    builds: list[tuple[Section, ...]]
+    """Each one's three sections, of which the first holds only the build itself."""
+
+    def broken_sums(self) -> Iterator[str]:
+        """Where the counts do not add up. McRave never checks, so this is only worth a warning."""
+        checks = [("the builds", [own for s in self.builds for own in s[0].values()], self.total)]
+        for head, *others in self.builds:
+            ((name, counts),) = head.items()
+            parts = zip(LEVELS[1:], others, strict=True)
+            checks += [(f"the {level} of {name}", list(s.values()), counts) for level, s in parts]
+        for what, pairs, (wins, losses) in checks:
+            if (found := tuple(sum(pair[i] for pair in pairs) for i in (0, 1))) != (wins, losses):
+                yield f"{what} add up to {found[0]}-{found[1]}, not {wins}-{losses}"
+
+
+def load_learning(path: files.PathLike) -> Learning:
+    with files.naming(path):
+        lines = enumerate(files.read_text(path, MAX_BYTES).splitlines(), 1)
+        words = [_Word(n, text) for n, line in lines for text in re.findall(r"[^\s,;]+", line)]
+        if not words:
+            raise InputError("the file is empty: its first line must be the wins and the losses")
+        dashes = [place for place, word in enumerate(words) if word.text == "-"]
+        ends = [*dashes, len(words)]
+        if ends[0] != 2:
+            raise words[0].error("the file must begin with the wins and the losses, and then a -")
+        total = words[0].number(), words[1].number()
+        sections = [_section(words[a], words[a + 1 : b]) for a, b in itertools.pairwise(ends)]
+        if missing := len(sections) % len(LEVELS):
+            raise words[-1].error(f"the last build has no section of {LEVELS[missing]}")
+        names: set[str] = set()
+        for dash, head in zip(dashes[::3], sections[::3], strict=True):
+            if len(head) != 1:
+                raise words[dash].error("a build's own section must follow, with one entry")
+            if (name := next(iter(head)).lower()) in names:
+                raise words[dash + 1].error(f"the build {files.quoted(name)} appears twice")
+            names.add(name)
+        return Learning(total, [tuple(sections[i : i + 3]) for i in range(0, len(sections), 3)])
+
+
+def save_learning(path: files.PathLike, learning: Learning) -> None:
+    """Writes it whole or not at all, and never over a damaged file."""
+    if os.path.lexists(path):
+        load_learning(path)
+    lines = ["{} {}".format(*learning.total)]
+    for section in (section for build in learning.builds for section in build):
+        lines += ["-", *(f"{name} {wins} {losses}" for name, (wins, losses) in section.items())]
+    if len(data := "".join(f"{line}\n" for line in lines).encode()) > MAX_BYTES:
+        raise InputError(f"{path} would be larger than {files.size_text(MAX_BYTES)}")
+    files.write_bytes(path, data)
+
+
+class _Word(NamedTuple):
+    line: int
+    text: str
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"line {self.line}: {problem}")
+
+    def number(self) -> int:
+        if not re.fullmatch(r"[0-9]{1,10}", self.text) or int(self.text) > MAX_COUNT:
+            raise self.error(f"{files.quoted(self.text)} is not a count from 0 to {MAX_COUNT:,}")
+        return int(self.text)
+
+
+def _section(dash: _Word, words: list[_Word]) -> Section:
+    if not words:
+        raise dash.error("the section after this - is empty")
+    section: Section = {}
+    seen = set()
+    for at in range(0, len(words), 3):
+        name, *counts = words[at : at + 3]
+        if len(counts) < 2 or (name.line < counts[1].line and not counts[1].text.isdecimal()):
+            raise name.error(f"{files.quoted(name.text)} needs its wins and its losses")
+        if name.text.lower() in seen:
+            raise name.error(f"{files.quoted(name.text)} appears twice in its section")
+        seen.add(name.text.lower())
+        section[name.text] = counts[0].number(), counts[1].number()
+    return section

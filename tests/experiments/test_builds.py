@@ -1,0 +1,87 @@
+import concurrent.futures
+import json
+
+import pytest
+
+from jaxrts import InputError
+from jaxrts.experiments import builds
+
+SAMPLE = "3 2\n-\nRush 3 2\n-\nOne 3 2\n-\nLight 2 1\nHeavy 1 1\n"
+
+
+@pytest.fixture
+def mcrave(shared_data):
+    return shared_data / "mcrave-vs-steamhammer.txt"
+
+
+def test_the_real_file_survives_a_round_trip(mcrave, tmp_path):
+    learning = builds.load_learning(mcrave)
+    builds.save_learning(tmp_path / "copy.txt", learning)
+    assert (tmp_path / "copy.txt").read_bytes() == mcrave.read_bytes()
+    assert learning.total == (86, 64) and not list(learning.broken_sums())
+
+
+@pytest.mark.parametrize(
+    ("allowed", "options", "chosen"),
+    [
+        ("PoolHatch,12Pool,2HatchMuta\nPoolLair,9Pool,1HatchMuta", [], "PoolLair 9Pool 1HatchMuta"),
+        (
+            "\ufeffBuild;Opener;Transition\r\n\r\npoolhatch;12pool;2hatchmuta\r\n"
+            '"PoolHatch";"12Pool";"2HatchSpeedling"\r\nPoolLair;9Pool;1HatchMuta',
+            ["--exponent", 0.5],
+            "PoolHatch 12Pool 2HatchSpeedling",
+        ),
+        (
+            "PoolHatch,Overpool,2HatchMuta\nPoolHatch,9Pool,2HatchMuta",
+            [],
+            "PoolHatch 9Pool 2HatchMuta",
+        ),
+        ("PoolLair,9Pool,1HatchMuta\nNew,A,B", [], "New A B"),
+    ],
+)
+def test_choose(command, mcrave, tmp_path, allowed, options, chosen):
+    (tmp_path / "allowed.csv").write_bytes(allowed.encode())
+    _, out, _ = command("builds", "choose", mcrave, "--allowed", "allowed.csv", "--json", *options)
+    assert json.loads(out) == dict(zip(builds.Triple._fields, chosen.split(), strict=True))
+
+
+def test_record_counts_the_total_and_three_elements(command, tmp_path):
+    (tmp_path / "own.txt").write_text(SAMPLE)
+    assert command("builds", "record", "own.txt", "rush", "one", "heavy", "--won")[0] == 0
+    assert command("builds", "record", "own.txt", "Expand,Two,Heavy", "--lost")[0] == 0
+    assert (tmp_path / "own.txt").read_text() == (
+        "4 3\n-\nExpand 0 1\n-\nTwo 0 1\n-\nHeavy 0 1\n"
+        "-\nRush 4 2\n-\nOne 4 2\n-\nLight 2 1\nHeavy 2 1\n"
+    )
+
+
+def test_records_at_once_lose_nothing(tmp_path):
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: builds.record(tmp_path / "f", builds.TRIPLES[n], n < 5), range(12)))
+    assert builds.load_learning(tmp_path / "f").total == (5, 7)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error"),
+    [
+        ("Light 2 1", "Light -2 1", "line 7: '-2' is not a count"),
+        ("Light 2 1", "Light 2", "line 7: 'Light' needs"),
+        ("Heavy", "light", "line 8: 'light' appears twice"),
+        ("-\nLight 2 1\nHeavy 1 1\n", "", "line 5: the last build has no section of transitions"),
+        ("3 2\n-\nRush", "-\nRush", "line 1: the file must begin"),
+        ("One 3 2\n", "", "line 4: the section after this - is empty"),
+    ],
+)
+def test_a_damaged_file_is_named_and_kept(command, tmp_path, old, new, error):
+    (tmp_path / "own.txt").write_text(text := SAMPLE.replace(old, new))
+    status, _, err = command("builds", "record", "own.txt", "Rush,One,Light", "--won")
+    assert status == 2 and error in err
+    with pytest.raises(InputError, match="line"):
+        builds.save_learning(tmp_path / "own.txt", builds.Learning((0, 0), []))
+    assert (tmp_path / "own.txt").read_text() == text
+
+
+def test_broken_sums_warn(command, tmp_path):
+    (tmp_path / "own.txt").write_text(SAMPLE.replace("Heavy 1", "Heavy 9"))
+    status, out, err = command("builds", "choose", "own.txt")
+    assert (status, out) == (0, "Rush,One,Light\n") and "add up to 11-2, not 3-2" in err

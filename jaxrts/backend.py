@@ -155,3 +155,17 @@ def use_compile_cache() -> None:
         except OSError:
             return
         jax.config.update("jax_compilation_cache_dir", str(folder))
+
+
+def item(field: jax.Array, *index: Any) -> jax.Array:
+    """`field[index]` for scalar indices, which are known to be in range."""
+    rest = field.shape[len(index) :]
+    start = [jnp.asarray(i, jnp.int32) for i in (*index, *[0] * len(rest))]
+    size = (1,) * len(index) + rest
+    return jax.lax.dynamic_slice(field, start, size, allow_negative_indices=False).reshape(rest)
+
+
+def with_item(row: jax.Array, index: jax.Array, value: Any) -> jax.Array:
+    """A short row with one entry changed."""
+    new = jnp.asarray(value, row.dtype)[None]
+    return jax.lax.dynamic_update_slice(row, new, (index,), allow_negative_indices=False)

@@ -66,6 +66,11 @@ class Field:
     def items(self) -> list["Field"]:
         return [Field(item, f"{self.path}[{i}]") for i, item in enumerate(self.of(list))]
 
+    def row(self, length: int) -> list["Field"]:
+        if len(items := self.items()) != length:
+            raise self.refusal(f"a list of {length}")
+        return items
+
     def members(self, known: Iterable[str] | None = None) -> dict[str, "Field"]:
         """A table's fields. With `known`, under those names, and refusing any other."""
         found: dict[str, Field] = {}

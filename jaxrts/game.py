@@ -5,16 +5,20 @@ places that a unit can act from, `A` orders that a unit can be given, `C` cells 
 """
 
 import enum
+import functools
+import inspect
+import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int8, Int32
 
+from jaxrts.backend import Function, is_tracing
 from jaxrts.errors import InputError
-from jaxrts.noise import Keys
+from jaxrts.noise import Keys, words_of
 
 if TYPE_CHECKING:
     from jaxrts.policy import DrawingPolicy, Policy
@@ -194,6 +198,11 @@ def stack(trees: Sequence[Tree]) -> Tree:
     return jax.tree.map(lambda *fields: jnp.stack(fields, axis=-1), *trees)
 
 
+def stack_on_host(trees: Sequence[Tree]) -> Tree:
+    """`stack` as NumPy arrays, so that it compiles nothing."""
+    return jax.tree.map(lambda *fields: np.stack(fields, axis=-1), *trees)
+
+
 def join(batches: Iterable[Tree]) -> Tree:
     """Batches end to end on their last axis, as NumPy arrays, so that it compiles nothing."""
     return jax.tree.map(lambda *fields: np.concatenate(fields, axis=-1), *batches)
@@ -202,3 +211,44 @@ def join(batches: Iterable[Tree]) -> Tree:
 def select(where: Bool[ArrayLike, "*#batch"], yes: Tree, no: Tree) -> Tree:
     """For each game, one of two states."""
     return jax.tree.map(lambda a, b: jnp.where(where, a, b), yes, no)
+
+
+def checks_player(method: Function) -> Function:
+    """Checks a method's `player` or `seat` before `jit` hides its value."""
+    names = list(inspect.signature(method).parameters)
+    name = "player" if "player" in names else "seat"
+    position = names.index(name)
+
+    @functools.wraps(method)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        check_player(args[position] if position < len(args) else kwargs.get(name, 0))
+        return method(*args, **kwargs)
+
+    return cast(Function, checked)
+
+
+def repeated(one: Tree, batch: int | tuple[int, ...]) -> Tree:
+    """A batch of copies of one game."""
+    shape = tuple(np.atleast_1d(batch).tolist())
+    if not all(isinstance(size, int) and size > 0 for size in shape):
+        raise InputError(f"the batch shape is {batch}: sizes are whole numbers from 1")
+
+    def copies(field: np.ndarray) -> Array:
+        column = field.reshape(field.shape + (1,) * len(shape))
+        return jnp.asarray(np.broadcast_to(column, field.shape + shape))
+
+    return jax.tree.map(copies, one)
+
+
+def flattened(
+    state: Tree, player: Player, key: Keys, batch: tuple[int, ...]
+) -> tuple[Tree, Any, Any]:
+    """Games, players and the keys' two words, with one batch axis: NumPy's, unless traced."""
+    arrays: Any = jnp if is_tracing() else np
+    check_player(player if isinstance(player, jax.core.Tracer) else np.asarray(player))
+    player = arrays.broadcast_to(arrays.asarray(player, np.int32), batch)
+    words = arrays.moveaxis(arrays.asarray(words_of(key, batch)), -1, 0)
+    return jax.tree.map(
+        lambda f: arrays.asarray(f).reshape(*f.shape[: f.ndim - len(batch)], math.prod(batch)),
+        (state, player, words),
+    )

@@ -24,6 +24,8 @@ __all__ = ["DrawingPolicy", "Logits", "Policy"]
 class Policy(abc.ABC):
     """Anything that chooses orders. Register a subclass as a pytree."""
 
+    plays: ClassVar[str] = ""
+    """The name of the only game that it can play, if there is one."""
     costly: ClassVar[bool] = False
     """Whether `play` should gather the games with a real decision, and ask only about those.
 

@@ -16,7 +16,8 @@ from jaxtyping import Array, Bool, Float32, Int, Int32
 from jaxrts import backend
 from jaxrts.fixtures import Finished, Fixtures, Outcomes
 from jaxrts.game import NO_ORDER, Game, Orders, Player, Status, join, select, take
-from jaxrts.noise import Keys
+from jaxrts.noise import Keys, keys_from
+from jaxrts.policy import Policy
 
 _PACE_STEPS = 8
 
@@ -151,3 +152,26 @@ def forced(
     only = (legal * lax.broadcasted_iota(jnp.int32, legal.shape, 1)).sum(axis=1)
     order = jnp.where(choices == 1, only, NO_ORDER)
     return order, jnp.zeros_like(order), (choices > 1).any(axis=0)
+
+
+def orders_of(
+    game: Game, policy: Policy, state: Any, player: Int32[Any, " n"], keys: Keys, real: int = 1
+) -> Orders:
+    """What the policy gives in a match. Lanes from `real` on repeat those before them."""
+    if not policy.costly:
+        return jax.device_get(_act(policy, game, state, player, keys))
+    order, rank, choosing = map(np.array, _forced(game, state, player))
+    if (index := np.flatnonzero(choosing[:real])).size:
+        words = np.asarray(jax.random.key_data(keys))[index]
+        chosen = policy.take(index).act(game, take(state, index), player[index], keys_from(words))
+        order[:, index], rank[:, index] = chosen.order, 0 if chosen.rank is None else chosen.rank
+    padding = np.resize(np.arange(real), len(player))
+    return Orders(order[:, padding], rank[:, padding])  # type: ignore[arg-type]
+
+
+_forced = backend.jit(forced)
+
+
+@backend.jit
+def _act(policy: Policy, game: Game, state: Any, player: Array, keys: Keys) -> Orders:
+    return policy.act(game, state, player, keys)

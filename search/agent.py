@@ -13,9 +13,10 @@ from jaxtyping import Array, ArrayLike, Float, Float32, Int
 
 from jaxrts import arguments, backend, noise
 from jaxrts.errors import InputError
-from jaxrts.game import Game, Orders, Player, check_player
+from jaxrts.game import Game, Orders, Player, flattened
 from jaxrts.policy import DrawingPolicy, Policy
 from jaxrts.search import driver
+from jaxrts.search.explored import Explored, explored
 from jaxrts.search.roots import Result
 from jaxrts.search.settings import Value, check_playout
 
@@ -66,28 +67,28 @@ class MCTS(Policy):
     ) -> Result:
         """Searches every game of a batch. `progress` is told how many more iterations are done."""
         batch = np.shape(game.clock(state))
-        games, words = math.prod(batch), noise.words_of(key, batch)
-        if not games:
+        request = self._request(game, state, player, key)
+        request = request._replace(children=children, progress=progress or request.progress)
+        result = driver.traced(request) if backend.is_tracing() else driver.on_host(request)
+        return jax.tree.map(lambda field: field.reshape(field.shape[:-1] + batch), result)
+
+    def explore(self, game: Game, state: Any, player: Player, key: noise.Keys) -> Explored:
+        """The whole tree that `search` grows for one game."""
+        if np.shape(game.clock(state)) or self.trees > 1 or backend.is_tracing():
+            raise InputError("explore takes one game and one tree, outside jit")
+        return explored(driver.one_tree(self._request(game, state, player, key)))
+
+    def _request(self, game: Game, state: Any, player: Player, key: noise.Keys) -> driver.Request:
+        batch = np.shape(game.clock(state))
+        if not (games := math.prod(batch)):
             raise InputError("there is no game to search")
         if self.population() not in (None, games):
             raise InputError(
                 f"the search has parameters for {self.population()} games, but there are {games}"
             )
-        check_player(player if isinstance(player, jax.core.Tracer) else np.asarray(player))
-        tracing = backend.is_tracing()
-        arrays: Any = jnp if tracing else np
-        agent, state, words = jax.tree.map(arrays.asarray, (self, state, words))
-        request = driver.Request(
-            game,
-            agent,
-            jax.tree.map(lambda f: f.reshape(*f.shape[: f.ndim - len(batch)], games), state),
-            arrays.broadcast_to(arrays.asarray(player, np.int32), batch).reshape(games),
-            words.reshape(games, 2),
-            children,
-            progress or (lambda iterations: None),
-        )
-        result = driver.traced(request) if tracing else driver.on_host(request)
-        return jax.tree.map(lambda field: field.reshape(field.shape[:-1] + batch), result)
+        agent = jax.tree.map(jnp.asarray if backend.is_tracing() else np.asarray, self)
+        state, players, words = flattened(state, player, key, batch)
+        return driver.Request(game, agent, state, players, words.T, False, lambda iterations: None)
 
     @property
     def most_iterations(self) -> int:

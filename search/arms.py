@@ -9,10 +9,11 @@ from jax import lax
 from jaxtyping import Array, Bool, Float32, Int32
 
 from jaxrts import backend
+from jaxrts.backend import item, with_item
 from jaxrts.game import Catalogue, Game
 from jaxrts.policy import DrawingPolicy
 from jaxrts.search.siblings import Index
-from jaxrts.search.tree import Room, Tree, Trouble, item, with_item, write
+from jaxrts.search.tree import Room, Tree, Trouble, write
 
 
 class _List(NamedTuple):

@@ -8,12 +8,13 @@ from jax import lax
 from jaxtyping import Array, Bool
 
 from jaxrts import noise
+from jaxrts.backend import item
 from jaxrts.game import Catalogue, select
 from jaxrts.search import siblings
 from jaxrts.search.sampling import Joint, no_joint, sample
 from jaxrts.search.settings import Lanes
 from jaxrts.search.siblings import CHILD, Index, Slot
-from jaxrts.search.tree import CLOSED, LEAF, NOBODY, ROOT, Nodes, Room, Tree, item
+from jaxrts.search.tree import CLOSED, LEAF, NOBODY, ROOT, Nodes, Room, Tree
 
 _UCB_WEIGHT = 0.05
 

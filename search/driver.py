@@ -106,6 +106,27 @@ def on_host(request: Request) -> Result:
     return _joined(results)
 
 
+def one_tree(request: Request) -> Tree:
+    """The first position's, with all the room that it needs."""
+    room = request.first_room()
+    while True:
+        budget.check_fits("one tree", request.tree_bytes(room), request.memory)
+        tree = _grow(request, room, np.arange(1), 1, 1)
+        if not (trouble := _lacking(tree.trouble)):
+            return tree
+        room = room.relieved(trouble)
+
+
+def _lacking(trouble: Any) -> int:
+    """What ran out in some trees, if they are otherwise sound."""
+    if (lacking := int(np.bitwise_or.reduce(np.asarray(trouble)))) & Trouble.NAN:
+        raise InputError(
+            "a search met a value or a logit that is not a number: "
+            "check its policies, evaluation weights and value function"
+        )
+    return lacking
+
+
 def _search(
     request: Request,
     room: Room,
@@ -142,12 +163,7 @@ def _search(
     for numbers, trouble, found in backend.spread(run, range(len(sizes)), workers):
         parts.append((numbers[trouble == 0], found))
         again.extend(numbers[trouble != 0])
-        lacking |= int(np.bitwise_or.reduce(trouble))
-        if lacking & Trouble.NAN:
-            raise InputError(
-                "a search met a value or a logit that is not a number: "
-                "check its policies, evaluation weights and value function"
-            )
+        lacking |= _lacking(trouble)
     if again:
         quiet = request._replace(progress=lambda iterations: None)
         parts += _search(quiet, room.relieved(lacking), np.array(again), read)

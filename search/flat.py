@@ -16,7 +16,7 @@ from jaxtyping import Array, Bool, Float32, Int32
 
 from jaxrts import arguments, backend, noise
 from jaxrts.errors import InputError
-from jaxrts.game import BROKEN, NO_ORDER, Game, Orders, Player, check_player, discounted, take
+from jaxrts.game import BROKEN, NO_ORDER, Game, Orders, Player, discounted, flattened, take
 from jaxrts.policy import Policy
 from jaxrts.search import clock
 from jaxrts.search.settings import check_playout
@@ -51,20 +51,10 @@ class MonteCarlo(Policy):
     seconds: float | None = dataclasses.field(metadata=_STATIC)
 
     def act(self, game: Game, state: Any, player: Player, key: noise.Keys) -> Orders:
-        check_player(player)
         batch, tracing = np.shape(game.clock(state)), backend.is_tracing()
         if tracing and self.seconds is not None:
             raise InputError("a search under jit or vmap cannot read the clock: give it rounds")
-        arrays: Any = jnp if tracing else np
-        words = noise.words_of(key, batch)
-        games = jax.tree.map(
-            lambda field: arrays.reshape(field, (*field.shape[: field.ndim - len(batch)], -1)),
-            (
-                jax.tree.map(arrays.asarray, state),
-                arrays.broadcast_to(arrays.asarray(player, np.int32), batch),
-                arrays.moveaxis(arrays.asarray(words), -1, 0),
-            ),
-        )
+        games = flattened(state, player, key, batch)
 
         def decide(index: Any) -> Int32[Array, " U"]:
             return self._decide(game, *take(games, index))

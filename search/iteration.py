@@ -9,6 +9,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float32, Int8, Int32
 
 from jaxrts import backend, noise
+from jaxrts.backend import item
 from jaxrts.game import NO_ORDER, Game, Orders, discounted
 from jaxrts.search import siblings
 from jaxrts.search.arms import open_nodes
@@ -26,7 +27,6 @@ from jaxrts.search.tree import (
     Trouble,
     at,
     fetch,
-    item,
     plant,
     put,
     store,

@@ -8,9 +8,10 @@ from jax import lax
 from jaxtyping import Array, Bool, Float32, Int32, UInt32
 
 from jaxrts import noise
+from jaxrts.backend import item, with_item
 from jaxrts.game import Catalogue
 from jaxrts.search.siblings import Index
-from jaxrts.search.tree import Room, Tree, item, window, with_item
+from jaxrts.search.tree import Room, Tree, window
 
 Row = Float32[Array, " M"]
 """One number for each order of a unit, padded to `Room.orders`."""

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int32, UInt32
 
-from jaxrts.search.tree import NOBODY, Links, Nodes, at, item, put, write
+from jaxrts.backend import item
+from jaxrts.search.tree import NOBODY, Links, Nodes, at, put, write
 
 Index = Int32[Array, ""]
 CHILD = 2

@@ -181,20 +181,6 @@ def _lanes(index: Int32[Array, "B ..."]) -> Int32[Array, "B ..."]:
     return jax.lax.broadcasted_iota(jnp.int32, index.shape, 0)
 
 
-def item(field: Array, *index: Any) -> Array:
-    """`field[index]` for scalar indices, which are known to be in range."""
-    rest = field.shape[len(index) :]
-    start = [jnp.asarray(i, jnp.int32) for i in (*index, *[0] * len(rest))]
-    size = (1,) * len(index) + rest
-    return jax.lax.dynamic_slice(field, start, size, allow_negative_indices=False).reshape(rest)
-
-
 def window(field: Array, lane: Array, start: Array, size: int) -> Array:
     """`field[lane, start : start + size]`."""
     return jax.lax.dynamic_slice(field, (lane, start), (1, size), allow_negative_indices=False)[0]
-
-
-def with_item(row: Array, index: Array, value: Any) -> Array:
-    """A short row with one entry changed."""
-    new = jnp.asarray(value, row.dtype)[None]
-    return jax.lax.dynamic_update_slice(row, new, (index,), allow_negative_indices=False)

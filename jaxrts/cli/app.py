@@ -12,6 +12,7 @@ from jaxrts.cli import (
     balance,
     bench,
     builds,
+    combat,
     doctor,
     evolve,
     exploit,
@@ -25,6 +26,7 @@ from jaxrts.cli import (
     sweep,
     tactics,
     tournament,
+    tron,
     verify,
     versus,
 )
@@ -56,6 +58,8 @@ app.command("serve")(serve.command)
 app.command("versus")(versus.command)
 app.command("doctor")(doctor.command)
 app.add_typer(builds.app, name="builds")
+app.add_typer(tron.app, name="tron")
+app.add_typer(combat.app, name="combat")
 app.add_typer(maps.app, name="maps")
 app.add_typer(bench.app, name="bench")
 

@@ -13,6 +13,7 @@ from jaxrts.experiments import MatchResult, match, record_match
 def command(
     first: Annotated[str, typer.Argument(metavar="A", help=f"{options.AGENT_HELP}.")],
     second: Annotated[str, typer.Argument(metavar="B", help="Its opponent.")],
+    game: options.Game = options.GameName.MICRORTS,
     maps: options.Maps = None,
     games: Annotated[int, typer.Option(metavar="N", help="Games, over all maps.")] = 1000,
     fixed_sides: options.FixedSides = False,
@@ -28,7 +29,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play A against B, and give A's record."""
-    arena = options.arena(maps, table, conflict, max_cycles)
+    arena = options.venue(game, maps, table, conflict, max_cycles)
     if record is not None:
         if out is not None and out.resolve() == record.resolve():
             raise InputError("--record and --out need a folder each")

@@ -3,6 +3,7 @@
 def command(maps: options.Maps = None, seed: options.Seed = 0, as_json: options.Json = False)
 """
 
+import enum
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -11,10 +12,11 @@ import typer
 
 from jaxrts import files
 from jaxrts.errors import InputError
-from jaxrts.experiments import Arena, Grid
+from jaxrts.experiments import Arena, Grid, TronArena
 from jaxrts.experiments.objectives import WEIGHT_VALUES
 from jaxrts.experiments.starts import MAP as STRATEGY_MAP
 from jaxrts.experiments.starts import Starts, varied_starts
+from jaxrts.experiments.venue import Venue
 from jaxrts.games.microrts.state import MAX_CYCLES as MOST_CYCLES
 from jaxrts.runner import MAX_SEED
 
@@ -67,6 +69,14 @@ Conflict = Annotated[
         "By default 1, or what the table's file says.",
     ),
 ]
+
+
+class GameName(enum.StrEnum):
+    MICRORTS = "microrts"
+    TRON = "tron"
+
+
+Game = Annotated[GameName, typer.Option(case_sensitive=False, help="The game to play.")]
 Against = Annotated[
     list[str] | None,
     typer.Option(metavar="AGENT", help="An opponent. Repeat it; by default the eight bots."),
@@ -99,6 +109,17 @@ def arena(
         conflict=conflict,
         max_cycles=max_cycles,
     )
+
+
+def venue(
+    game: GameName, maps: Sequence[str] | None, table: str, conflict: int | None, max_cycles: int
+) -> Venue:
+    """`arena`, or its like for Tron."""
+    if game == GameName.MICRORTS:
+        return arena(maps, table, conflict, max_cycles)
+    if (table, conflict) != (TABLE, None):
+        raise InputError("--table and --conflict mean nothing in Tron")
+    return TronArena(maps, max_cycles) if maps else TronArena(max_cycles=max_cycles)
 
 
 def starts(maps: Sequence[str] | None, table: str, max_cycles: int, shift: int) -> Starts:

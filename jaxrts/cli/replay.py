@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,9 @@ from jaxrts import viewer
 from jaxrts.cli import options, output
 from jaxrts.errors import InputError
 from jaxrts.experiments import replay_game
+from jaxrts.games import tron
 from jaxrts.games.microrts import load_trace, save_trace
+from jaxrts.viewer import tron as tron_viewer
 from jaxrts.viewer.frames import position_at
 
 
@@ -22,9 +24,13 @@ def command(
     gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a GIF.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a web page.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the trace.")] = None,
-    every: Annotated[int, typer.Option(min=1, metavar="N", help="Cycles between frames.")] = 10,
+    every: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Cycles between frames: 10, or in Tron 1."),
+    ] = None,
     cycle: Annotated[int | None, typer.Option(metavar="N", help="Print this board alone.")] = None,
     index: Annotated[int, typer.Option(metavar="N", help="The match's game, from 0.")] = 0,
+    game: options.Game = options.GameName.MICRORTS,
     maps: options.Maps = None,
     fixed_sides: options.FixedSides = False,
     max_cycles: options.MaxCycles = options.MAX_CYCLES,
@@ -38,23 +44,32 @@ def command(
         rules = maps, index, fixed_sides, max_cycles, table, conflict, seed
         if rules != (None, 0, False, options.MAX_CYCLES, options.TABLE, None, 0):
             raise InputError("a trace holds its own map and rules: a match's options need A and B")
-        trace, title = load_trace(source[0]), Path(source[0]).name
+        load: Any = tron.load_replay if game == options.GameName.TRON else load_trace
+        trace, title = load(source[0]), Path(source[0]).name
     elif len(source) == 2:
-        arena = options.arena(maps, table, conflict, max_cycles)
+        arena = options.venue(game, maps, table, conflict, max_cycles)
         trace = replay_game(source[0], source[1], arena, index, seed=seed, fixed_sides=fixed_sides)
         title = f"{source[0]} against {source[1]}, game {index} of seed {seed}"
     else:
         raise InputError(f"give one trace or two agents, not {len(source)} arguments")
-    board = None if cycle is None else position_at(trace, cycle)
+    shows: Any = tron_viewer if game == options.GameName.TRON else viewer
+    if isinstance(trace, tron.Replay):
+        board = None if cycle is None else tron_viewer.board_text(trace, cycle)
+        sizes, write = {"cycles": len(trace.moves)}, tron.save_replay
+    else:
+        position = None if cycle is None else position_at(trace, cycle)
+        board = viewer.board_text(position, cycle, sys.stdout.isatty()) if position else None
+        sizes = {"entries": len(trace.entries), "cycles": trace.entries[-1].time}
+        write = save_trace  # type: ignore[assignment]
+    pace = [every] if every else []
     if gif:
-        viewer.save_gif(gif, trace, every)
+        shows.save_gif(gif, trace, *pace)
     if html:
-        viewer.save_html(html, trace, title)
+        shows.save_html(html, trace, title)
     if save:
-        save_trace(save, trace)
+        write(save, trace)
     written = {kind: path for kind, path in (("gif", gif), ("html", html), ("trace", save)) if path}
     if not written and not as_json and board is None:
-        return viewer.watch(trace, every)
-    lines = [viewer.board_text(board, cycle, sys.stdout.isatty())] if board else []
-    result = {"entries": len(trace.entries), "cycles": trace.entries[-1].time, "files": written}
-    output.show(result, "\n".join(filter(None, [*lines, output.paths(written)])), as_json)
+        return shows.watch(trace, *pace)
+    text = "\n".join(filter(None, [board, output.paths(written)]))
+    output.show({**sizes, "files": written}, text, as_json)

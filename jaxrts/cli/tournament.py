@@ -12,6 +12,7 @@ def command(
     agents: Annotated[
         list[str], typer.Argument(metavar="A B C...", help=f"Each is {options.AGENT_HELP}.")
     ],
+    game: options.Game = options.GameName.MICRORTS,
     maps: options.Maps = None,
     games: Annotated[
         int, typer.Option(metavar="N", help="Games in each pairing, over all maps.")
@@ -27,7 +28,7 @@ def command(
 
     With --out, also write them as CSV files and a plot.
     """
-    arena = options.arena(maps, table, conflict, max_cycles)
+    arena = options.venue(game, maps, table, conflict, max_cycles)
     result = tournament(agents, arena, games, seed=seed, out=out, progress=True)
     footer = f"\n\nThe tables and tournament.png are in {out}" if out else ""
     output.show(result.to_json(), _text(result) + footer, as_json)

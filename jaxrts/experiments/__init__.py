@@ -17,6 +17,7 @@ from jaxrts.experiments.sweep import SweepResult, sweep
 from jaxrts.experiments.tactics import tactics
 from jaxrts.experiments.tournament import TournamentResult, tournament
 from jaxrts.experiments.training_set import TrainingSet, training_set
+from jaxrts.experiments.tron_arena import TronArena
 from jaxrts.experiments.vectors import Grid
 from jaxrts.experiments.verify import Verification, verify
 
@@ -36,6 +37,7 @@ __all__ = [
     "SweepResult",
     "TournamentResult",
     "TrainingSet",
+    "TronArena",
     "Verification",
     "balance",
     "bench_games",

@@ -14,13 +14,15 @@ import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxrts import files
+from jaxrts.bots import TronBot, contestant, voronoi
 from jaxrts.errors import InputError
 from jaxrts.experiments.store import Run
+from jaxrts.games import tron
 from jaxrts.games.microrts import (
     BOTS,
     Kind,
@@ -63,27 +65,38 @@ _KINDS: dict[str, Callable[..., Policy]] = {
     **{name: functools.partial(bot, name) for name in BOTS},
     "scripted": scripted,
     "plan": plans.plan,
+    "steering": tron.steering,
+    "contestant": contestant,
+    "voronoi": voronoi,
 }
 _WORDS = {"true": True, "false": False, "none": None, "nan": np.nan, "inf": np.inf}
 _WORDS |= {kind.name.lower(): kind for kind in (Kind.LIGHT, Kind.HEAVY, Kind.RANGED)}
 
 
-def parse_agent(text: str) -> Policy:
+class _Context(NamedTuple):
+    game: str
+    paths: bool
+    """Whether the text may name files."""
+
+
+def parse_agent(text: str, game: str = "microrts") -> Policy:
     """The policy that `biased`, `weights(0,0,1,1,0,1)` or the like names, or that a file holds.
 
     Names take any letter case. Inside a call, a quoted string is the path of a saved policy.
     """
     if text.strip().lower() not in _KINDS and os.path.lexists(text):
-        return load_policy(text)
-    return _from_text(text, paths=True)
+        return _fitting(load_policy(text, game), game)
+    return _fitting(_from_text(text, _Context(game, paths=True)), game)
 
 
-def as_policy(agent: Agent) -> Policy:
-    """One policy for all games, from itself, its text or its file."""
+def as_policy(agent: Agent, game: str = "microrts") -> Policy:
+    """One policy for all games of this name, from itself, its text or its file."""
     if isinstance(agent, str):
-        return parse_agent(agent)
-    if isinstance(agent, os.PathLike):
-        return load_policy(agent)
+        return parse_agent(agent, game)
+    return _fitting(load_policy(agent, game) if isinstance(agent, os.PathLike) else agent, game)
+
+
+def _single(agent: Any) -> Policy:
     if not isinstance(agent, Policy):
         raise InputError(f"{files.quoted(agent)} is not a policy, an agent's text or a path")
     if agent.population() is not None:
@@ -91,9 +104,22 @@ def as_policy(agent: Agent) -> Policy:
     return agent
 
 
+def _fitting(policy: Policy, game: str) -> Policy:
+    for part in (_single(policy), getattr(policy, "playout", None), getattr(policy, "tree", None)):
+        if isinstance(part, Policy) and part.plays not in ("", game):
+            raise InputError(f"{files.quoted(label(part))} plays {part.plays}, and not {game}")
+    return policy
+
+
 def describe(policy: Policy) -> str:
     """The one text that `parse_agent` reads back as this policy."""
-    policy = as_policy(policy)
+    policy = _single(policy) if isinstance(policy, Policy) else as_policy(policy)
+    if isinstance(policy, type(tron.random())):
+        return "random"
+    if isinstance(policy, tron.Steering):
+        return f"steering({_numbers(policy.weights)[1:-1]})"
+    if isinstance(policy, TronBot):
+        return _search(policy, voronoi if policy.bias is None else contestant)
     if isinstance(policy, Weights):
         for name in ("random", "biased"):
             stock: Any = _KINDS[name]()
@@ -158,7 +184,7 @@ def _document(policy: Policy) -> dict[str, Any]:
     return {_FORMAT_KEY: FORMAT, "agent": describe(policy)}
 
 
-def load_policy(path: files.PathLike) -> Policy:
+def load_policy(path: files.PathLike, game: str = "microrts") -> Policy:
     """The policy in a file that `save_policy` or `save_plan` wrote."""
     with files.naming(path):
         document = files.read_json(path, MAX_POLICY_BYTES)
@@ -173,10 +199,10 @@ def load_policy(path: files.PathLike) -> Policy:
             raise InputError(f"format {version} is newer than {FORMAT}; upgrade microrts-jax")
         if not isinstance(document.get("agent"), str):
             raise InputError("'agent' must be an agent's text, such as \"weights(0,0,1,1,0,1)\"")
-        return _from_text(document["agent"], paths=False)
+        return _from_text(document["agent"], _Context(game, paths=False))
 
 
-def _search(search: MCTS | MonteCarlo, kind: Callable[..., Policy]) -> str:
+def _search(search: Policy, kind: Callable[..., Policy]) -> str:
     """The call with the budget, and every other setting that is not the default."""
 
     def text(value: Any) -> str:
@@ -207,14 +233,14 @@ def _numbers(value: Any) -> str:
     return str(np.float32(value) + np.float32(0)).removesuffix(".0")  # Adding 0 unsigns a zero.
 
 
-def _from_text(text: str, paths: bool) -> Policy:
+def _from_text(text: str, context: _Context) -> Policy:
     text = text.strip()
     if len(text) > MAX_LENGTH:
         raise InputError(f"the agent {files.quoted(text)} is longer than {MAX_LENGTH:,} characters")
     if text.lower() not in _KINDS and not re.match(r"\w+\s*\(", text):
-        raise _unknown(text, ", nor is it a file" if paths else "")
+        raise _unknown(text, ", nor is it a file" if context.paths else "")
     try:
-        return _value(_tree(text), paths, depth=0)
+        return _value(_tree(text), context, depth=0)
     except InputError as error:
         raise InputError(f"agent {files.quoted(text)}: {error}") from None
 
@@ -232,38 +258,38 @@ def _tree(text: str) -> ast.expr:
     return tree
 
 
-def _value(node: ast.expr, paths: bool, depth: int) -> Any:
+def _value(node: ast.expr, context: _Context, depth: int) -> Any:
     if depth > MAX_NESTING:
         raise InputError(f"nested more than {MAX_NESTING} deep")
 
     def inner(child: ast.expr) -> Any:
-        return _value(child, paths, depth + 1)
+        return _value(child, context, depth + 1)
 
     match node:
         case ast.Constant(value=int() | float() | None as value):
             return value
         case ast.Constant(value=str(path)):
-            if not paths:
+            if not context.paths:
                 raise InputError("a policy file cannot refer to another file")
-            return load_policy(path)
+            return load_policy(path, context.game)
         case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
             if type(number := inner(operand)) in (int, float):
                 return -number if isinstance(sign, ast.USub) else number
         case ast.Tuple(elts=items) | ast.List(elts=items):
             return tuple(map(inner, items))
         case ast.Name(id=name):
-            return _WORDS[name.lower()] if name.lower() in _WORDS else _build(name, [], {})
+            return _WORDS[name.lower()] if name.lower() in _WORDS else _build(name, [], {}, context)
         case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):
             _kind(name)
             named = {k.arg.lower(): inner(k.value) for k in keywords if k.arg}
             if len(named) != len(keywords):
                 raise InputError("each keyword must be named, and given once")
-            return _build(name, list(map(inner, args)), named)
+            return _build(name, list(map(inner, args)), named, context)
     raise InputError("arguments must be plain numbers, lists of numbers, agents or quoted paths")
 
 
-def _build(name: str, args: list[Any], named: dict[str, Any]) -> Policy:
-    kind = _kind(name)
+def _build(name: str, args: list[Any], named: dict[str, Any], context: _Context) -> Policy:
+    kind = tron.random if (context.game, name.lower()) == ("tron", "random") else _kind(name)
     signature = inspect.signature(kind)
     try:
         signature.bind(*args, **named)
@@ -271,7 +297,7 @@ def _build(name: str, args: list[Any], named: dict[str, Any]) -> Policy:
         options = [p.name for p in signature.parameters.values() if p.kind != p.VAR_POSITIONAL]
         hint = f" (its options are {', '.join(options)})" if options else ""
         raise InputError(f"{name}: {error}{hint}") from None
-    policy = as_policy(kind(*args, **named))
+    policy = _single(kind(*args, **named))
     if (evaluation := getattr(policy, "evaluation", None)) is not None and len(evaluation) != 3:
         raise InputError("the evaluation has three weights: bank, carried and unit")
     return policy

@@ -20,12 +20,12 @@ from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments import populations
 from jaxrts.experiments.agents import Agent, as_policy, identify, label
-from jaxrts.experiments.arena import distinct
 from jaxrts.experiments.pairings import fields_of, record
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.record import Record
 from jaxrts.experiments.starts import Starts
 from jaxrts.experiments.store import Run, optional_run
+from jaxrts.experiments.venue import distinct
 from jaxrts.fixtures import Outcomes
 from jaxrts.games.microrts.plans import (
     STAGES,

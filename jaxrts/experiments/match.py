@@ -5,9 +5,9 @@ from typing import Any
 
 from jaxrts import files
 from jaxrts.experiments.agents import Agent, as_policy, label
-from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.pairings import Pairings, record
 from jaxrts.experiments.record import Record
+from jaxrts.experiments.venue import Venue
 
 __all__ = ["MatchResult", "match"]
 
@@ -32,7 +32,7 @@ class MatchResult(Record):
 def match(
     first: Agent,
     second: Agent,
-    arena: Arena,
+    arena: Venue,
     games: int = 1000,
     *,
     seed: int = 0,
@@ -45,7 +45,7 @@ def match(
     With `fixed_sides`, `first` is always player 0. The folder `out` lets the same call resume, and
     receives `result.json`.
     """
-    policies = as_policy(first), as_policy(second)
+    policies = as_policy(first, arena.plays), as_policy(second, arena.plays)
     pairings = Pairings(arena, policies, [(0, 1)], games, seed, fixed_sides)
     with pairings.stored(out, "match") as run:
         (counts,) = pairings.play(run, progress)

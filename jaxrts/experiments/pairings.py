@@ -16,11 +16,11 @@ from jaxrts import files
 from jaxrts.arguments import check_range
 from jaxrts.experiments import populations
 from jaxrts.experiments.agents import identify
-from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.journal import Journal
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.record import Record
 from jaxrts.experiments.store import Run, optional_run
+from jaxrts.experiments.venue import Venue
 from jaxrts.game import Ending
 from jaxrts.policy import Policy
 from jaxrts.runner import GAME_NUMBERS, MAX_SEED, Outcomes
@@ -33,7 +33,7 @@ Counts = Int64[np.ndarray, "P M 2 5"]
 class Pairings:
     """`games` games for each pair. Game n of pair p has the number `p * games + n`."""
 
-    arena: Arena
+    arena: Venue
     policies: Sequence[Policy]
     pairs: Sequence[tuple[int, int]]
     games: int

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxrts.errors import InputError
+from jaxrts.game import stack_on_host
 from jaxrts.policy import Policy
 
 
@@ -22,7 +23,7 @@ def gathered(policies: Sequence[Policy], agents: Int[np.ndarray, " N"]) -> Polic
     present, index = np.unique(agents, return_inverse=True)
     if len(present) == 1:
         return policies[present[0]]
-    return _stacked([policies[agent] for agent in present]).take(index)
+    return stack_on_host([policies[agent] for agent in present]).take(index)
 
 
 def grouped(
@@ -35,13 +36,9 @@ def grouped(
         yield games, gathered(policies, agents[games])
 
 
-def _stacked(policies: Sequence[Policy]) -> Policy:
-    return jax.tree.map(lambda *leaves: np.stack(leaves, axis=-1), *policies)
-
-
 def _kind(policy: Policy, agent: int) -> Any:
     try:
-        stacks = _stacked([policy, policy]).population() == 2
+        stacks = stack_on_host([policy, policy]).population() == 2
     except InputError:
         stacks = False
     if not stacks:

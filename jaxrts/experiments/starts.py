@@ -4,26 +4,28 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 from jaxtyping import Int, Int32, UInt32
 
-from jaxrts import noise
+from jaxrts import files, noise
 from jaxrts.arguments import check_range
 from jaxrts.experiments import populations
 from jaxrts.experiments.arena import Arena
-from jaxrts.game import take
+from jaxrts.experiments.tron_arena import TronArena
+from jaxrts.game import stack_on_host, take
+from jaxrts.games import tron
 from jaxrts.games.microrts import Kind
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.games.microrts.variation import varied
 from jaxrts.policy import Policy
 from jaxrts.runner import MAX_SEED, Outcomes, play
 
-__all__ = ["Starts", "varied_starts"]
+__all__ = ["Starts", "tron_starts", "varied_starts"]
 
 MAP = "basesWorkers16x16A"
 SHIFT = 2
 _POSITIONS = 512
+_TRON_MAPS = 128
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Starts:
     """A state with one batch axis."""
     config: Mapping[str, Any]
     """All that affects results."""
+    plays: str = "microrts"
+    """The game's name."""
 
     def pick(
         self, words: UInt32[np.ndarray, "N 2"], testing: bool
@@ -83,5 +87,12 @@ def varied_starts(
     drawn = [varied(position, dice, shift, forces, table) for position in twice]
     states = [from_map(m, arena.max_cycles) for m in (dict.fromkeys(drawn) if shift else drawn)]
     config = {"shift": shift, "forces": {k.label: n for k, n in forces.items()}, "starts": seed}
-    positions = jax.tree.map(lambda *fields: np.stack(fields, -1), *states)
-    return Starts(arena.game, positions, arena.config() | config)
+    return Starts(arena.game, stack_on_host(states), arena.config() | config)
+
+
+def tron_starts(maps: Sequence[files.PathLike] = (), seed: int = 0) -> Starts:
+    """The given maps, for both purposes, or else 128 generated ones, half of them for tests."""
+    boards: list[Any] = [board for board in maps for _ in range(2)]
+    seeds = np.random.default_rng(seed).choice(MAX_SEED, _TRON_MAPS, replace=False)
+    arena = TronArena(boards or [tron.random_map(seed=own) for own in seeds])
+    return Starts(arena.game, arena.starts(), arena.config(), arena.plays)

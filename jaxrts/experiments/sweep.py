@@ -20,7 +20,7 @@ from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments import sweep_plot
 from jaxrts.experiments.agents import Agent, as_policy, identify
-from jaxrts.experiments.arena import Arena, distinct
+from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.journal import Journal
 from jaxrts.experiments.objectives import in_role, plain
 from jaxrts.experiments.pairings import fields_of
@@ -30,6 +30,7 @@ from jaxrts.experiments.store import Run, Within, open_run
 from jaxrts.experiments.sweep_summary import Part, Ranked, overview
 from jaxrts.experiments.vector_csv import VERBS
 from jaxrts.experiments.vectors import Grid, Source, Vectors, open_vectors
+from jaxrts.experiments.venue import distinct
 from jaxrts.games.microrts import STUDY_MAPS
 from jaxrts.policy import Policy
 from jaxrts.runner import GAME_NUMBERS, MAX_SEED

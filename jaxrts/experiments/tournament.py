@@ -12,10 +12,10 @@ from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.experiments import tournament_plot
 from jaxrts.experiments.agents import Agent, as_policy, label
-from jaxrts.experiments.arena import Arena, distinct
 from jaxrts.experiments.pairings import Pairings, record
 from jaxrts.experiments.record import COLUMNS, Record
 from jaxrts.experiments.store import Run
+from jaxrts.experiments.venue import Venue, distinct
 from jaxrts.stats import ratings
 
 __all__ = ["TournamentResult", "tournament"]
@@ -65,7 +65,7 @@ class TournamentResult:
 
 def tournament(
     agents: Sequence[Agent],
-    arena: Arena,
+    arena: Venue,
     games: int = 1000,
     *,
     seed: int = 0,
@@ -82,7 +82,9 @@ def tournament(
     if not 2 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a tournament has from 2 to {MAX_AGENTS} agents, not {len(agents)}")
     pairs = list(itertools.combinations(range(len(agents)), 2))
-    pairings = Pairings(arena, [as_policy(agent) for agent in agents], pairs, games, seed)
+    pairings = Pairings(
+        arena, [as_policy(agent, arena.plays) for agent in agents], pairs, games, seed
+    )
     with pairings.stored(out, "tournament") as run:
         counts = pairings.play(run, progress).sum(axis=2)
         cross = np.zeros((len(agents), len(agents), *counts.shape[1:]), np.int64)

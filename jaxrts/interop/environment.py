@@ -19,9 +19,9 @@ from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy
 from jaxrts.experiments.arena import Arena, MapLike
 from jaxrts.game import Ending, Player, check_player, select, take
+from jaxrts.games.grid import anywhere, union
 from jaxrts.games.microrts import MicroRTS, State
 from jaxrts.games.microrts.cycle import jump
-from jaxrts.games.microrts.grid import anywhere, union
 from jaxrts.games.microrts.gridnet import actions as lists
 from jaxrts.games.microrts.gridnet import planes
 from jaxrts.games.microrts.state import acting, spoiled, status

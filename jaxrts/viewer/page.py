@@ -26,9 +26,13 @@ def save_html(path: files.PathLike, trace: Trace, title: str = "microRTS replay"
         ],
         "frames": list(map(_frame, trace.entries)),
     }
+    write_page(path, "page.html", data)
+
+
+def write_page(path: files.PathLike, name: str, data: Any) -> None:
     # Escaping `<` keeps the title, which is the user's text, from ending the script element.
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    template = (resources.files("jaxrts.viewer") / "page.html").read_text("utf-8")
+    template = (resources.files("jaxrts.viewer") / name).read_text("utf-8")
     files.write_bytes(path, template.replace("{{data}}", text).encode())
 
 

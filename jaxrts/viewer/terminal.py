@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Iterable
 from typing import TextIO
 
 from jaxrts.games.microrts import Map
@@ -37,10 +38,14 @@ def board_text(position: Map, cycle: int | None = None, colour: bool = False) ->
 
 def watch(trace: Trace, every: int = 10, stream: TextIO | None = None) -> None:
     """Plays the trace in a terminal. Any other stream gets the boards one below the other."""
+    colour = (stream or sys.stdout).isatty()
+    animate((board_text(board, cycle, colour) for cycle, board in frames(trace, every)), stream)
+
+
+def animate(texts: Iterable[str], stream: TextIO | None) -> None:
     stream = stream or sys.stdout
     live = stream.isatty()
-    for cycle, position in frames(trace, every):
-        text = board_text(position, cycle, live)
+    for text in texts:
         print(_HOME_AND_CLEAR + text if live else text + "\n", file=stream, flush=True)
         if live:
             time.sleep(1 / _FRAMES_PER_SECOND)

@@ -82,7 +82,12 @@ def _paired(first: Any, second: Any, metric: str) -> Row:
         with warnings.catch_warnings(action="ignore"):
             side = "less" if metric in LOWER_IS_BETTER else "greater"
             t, p = map(_finite, stats.ttest_rel(first, second, alternative=side))
-    return {"pairs": len(first), "difference": float((first - second).mean()), "t": t, "p": p}
+    return {
+        "pairs": len(first),
+        "difference": float((first - second).mean().round(12)),
+        "t": t,
+        "p": p,
+    }
 
 
 def _finite(value: Any) -> float | None:

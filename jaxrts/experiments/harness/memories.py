@@ -75,10 +75,8 @@ def load_cases(path: files.PathLike, brief: Brief) -> list[list[Case]]:
     """The cases of each point."""
 
     def case(entry: Field, names: Sequence[str]) -> Case:
-        seen = entry.get("description")
-        if len(seen.items()) != len(brief.features):
-            raise seen.refusal(f"{len(brief.features)} numbers")
-        description = [item.number(-1e9, 1e9) for item in seen.items()]
+        seen = entry.get("description").row(len(brief.features))
+        description = [item.number(-1e9, 1e9) for item in seen]
         mean, uses = entry.get("performance").number(0, 1), entry.get("uses").whole(1, MAX_USES)
         return description, _option(entry, names), mean, uses
 

@@ -12,7 +12,8 @@ from jaxrts.experiments.arena import Arena, located
 from jaxrts.experiments.builds import strategies
 from jaxrts.experiments.harness import tasks
 from jaxrts.experiments.harness.protocols import Task
-from jaxrts.experiments.starts import MAP, SHIFT, Starts, varied_starts
+from jaxrts.experiments.starts import MAP, SHIFT, Starts, tron_starts, varied_starts
+from jaxrts.games import tron
 from jaxrts.games.microrts import BOTS, Kind, UnitTable, UnitType, load_unit_table, unit_table
 from jaxrts.games.microrts.state import MAX_CYCLES
 from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE, PRODUCTS
@@ -27,14 +28,15 @@ _OWN = {
 }
 _MICRORTS = "table", "changes", "forces", "shift", "max_cycles"
 SETTING = "maps", "starts", *_MICRORTS, "plans", "agents", "agent"
-GAMES = ("microrts",)
+GAMES = "microrts", "tron"
 
 
 def read_task(document: Field, setting: Mapping[str, Field], folder: Path) -> Task:
-    document.get("game", "microrts").choice(GAMES)
-    kind = document.get("task").choice(_OWN)
-    for name in setting.keys() - {"maps", "starts", *_MICRORTS, *_OWN[kind]}:
-        raise InputError(f"{setting[name].path} means nothing to the task {kind}")
+    game = document.get("game", "microrts").choice(GAMES)
+    microrts = game == "microrts"
+    kind = document.get("task").choice(_OWN if microrts else ("portfolio", "prediction"))
+    for name in sorted(setting.keys() - {"maps", "starts", *_MICRORTS * microrts, *_OWN[kind]}):
+        raise InputError(f"{setting[name].path} means nothing to the task {kind} in {game}")
 
     def get(name: str, default: Any = None) -> Field:
         if name not in setting and default is None:
@@ -45,12 +47,20 @@ def read_task(document: Field, setting: Mapping[str, Field], folder: Path) -> Ta
         text = field.of(str)
         text = os.fspath(folder / text) if os.path.isfile(folder / text) else text
         with field.blamed():
-            as_policy(text)
+            as_policy(text, game)
         return text
 
-    opponents = [agent(field) for field in document.get("opponents", list(BOTS)).items()]
+    opponents = [
+        agent(field)
+        for field in document.get("opponents", list(BOTS) if microrts else ["random"]).items()
+    ]
     given = _table(get("table", 1), folder)
-    starts = _microrts_starts(get, _changed(given, get("changes", {})), folder)
+    if microrts:
+        starts = _microrts_starts(get, _changed(given, get("changes", {})), folder)
+    else:
+        names = [field.of(str) for field in get("maps", []).items()]
+        maps = [name if name.lower() in tron.BUILTIN_MAPS else folder / name for name in names]
+        starts = tron_starts(maps, get("starts", 0).whole(0, MAX_SEED))
     if kind == "tactics":
         paths = [folder / field.of(str) for field in get("plans").items()]
         return tasks.Tactics(starts, opponents, tasks.load_pool(paths))
@@ -60,7 +70,7 @@ def read_task(document: Field, setting: Mapping[str, Field], folder: Path) -> Ta
     if kind == "portfolio":
         agents = [agent(field) for field in get("agents").items()]
         return tasks.Portfolio(
-            starts, opponents, agents, [[identify(as_policy(a))] for a in agents]
+            starts, opponents, agents, [[identify(as_policy(a, game))] for a in agents]
         )
     if kind == "prediction":
         return tasks.Prediction(starts, opponents, agent(get("agent")))

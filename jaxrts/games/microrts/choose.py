@@ -8,10 +8,10 @@ from jax import lax
 from jaxtyping import Array, Bool, Int32, UInt16
 
 from jaxrts import noise
+from jaxrts.games.grid import DIRECTIONS, Bytes, Where, bit_mask, fence, least, neighbour
 from jaxrts.games.microrts import claims, codes
 from jaxrts.games.microrts.claims import NEVER
 from jaxrts.games.microrts.draw import PerVerb, draw
-from jaxrts.games.microrts.grid import DIRECTIONS, Bytes, Where, bit_mask, fence, least, neighbour
 from jaxrts.games.microrts.legal import Legal, affordable, legal_orders
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import UnitTable

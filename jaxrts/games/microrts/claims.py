@@ -8,8 +8,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int32, UInt16
 
-from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.grid import (
+from jaxrts.games.grid import (
     DIRECTIONS,
     Bytes,
     Where,
@@ -20,6 +19,7 @@ from jaxrts.games.microrts.grid import (
     neighbour,
     opposite,
 )
+from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.state import State, player_totals
 from jaxrts.games.microrts.units import UnitTable
 

@@ -8,9 +8,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int16, Int32, UInt16
 
 from jaxrts import noise
-from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.claims import NOBODY
-from jaxrts.games.microrts.grid import (
+from jaxrts.games.grid import (
     DIRECTIONS,
     STEPS,
     Bytes,
@@ -26,6 +24,8 @@ from jaxrts.games.microrts.grid import (
     opposite,
     shifted,
 )
+from jaxrts.games.microrts import codes
+from jaxrts.games.microrts.claims import NOBODY
 from jaxrts.games.microrts.state import MAX_RANK, State, player_totals
 from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE, PRODUCTS, Kind, UnitTable
 

@@ -6,8 +6,7 @@ from jax import lax
 from jaxtyping import Array, Float32
 
 from jaxrts import noise
-from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.grid import (
+from jaxrts.games.grid import (
     Bytes,
     anywhere,
     cell_numbers,
@@ -16,6 +15,7 @@ from jaxrts.games.microrts.grid import (
     fold,
     nth_bit,
 )
+from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.legal import Legal
 from jaxrts.games.microrts.units import Verb
 

@@ -6,8 +6,8 @@ from jaxtyping import Array, ArrayLike, Float, Float32
 
 from jaxrts.errors import InputError
 from jaxrts.game import Ending, Player
+from jaxrts.games.grid import fence, fold, has_bit, lookup, union
 from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.grid import fence, fold, has_bit, lookup, union
 from jaxrts.games.microrts.state import State, player_totals, status
 from jaxrts.games.microrts.units import MAX_AMOUNT, PRODUCTS, UnitTable
 

@@ -6,9 +6,9 @@ from jax import lax
 from jaxtyping import Array, Int32
 
 from jaxrts.game import Player
+from jaxrts.games.grid import Where, fence, lookup, union
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.claims import NOBODY
-from jaxrts.games.microrts.grid import Where, fence, lookup, union
 from jaxrts.games.microrts.orders import line_up
 from jaxrts.games.microrts.state import MAX_AGE, MAX_RANK, State, own_notes
 from jaxrts.games.microrts.units import PRODUCTS, UnitTable

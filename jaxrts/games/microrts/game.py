@@ -1,9 +1,7 @@
 """microRTS behind the game protocol."""
 
 import dataclasses
-import functools
-import inspect
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,16 +9,15 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
 
-from jaxrts.backend import Function, jit
-from jaxrts.errors import InputError
-from jaxrts.game import Catalogue, Claims, Orders, Player, Status, check_player
+from jaxrts.backend import jit
+from jaxrts.game import Catalogue, Claims, Orders, Player, Status, checks_player, repeated
+from jaxrts.games.grid import union
 from jaxrts.games.microrts import claims, codes, fog, issue, playouts
 from jaxrts.games.microrts import orders as lists
 from jaxrts.games.microrts.choose import choose
 from jaxrts.games.microrts.cycle import jump
 from jaxrts.games.microrts.evaluate import evaluate
 from jaxrts.games.microrts.formats import load_map
-from jaxrts.games.microrts.grid import union
 from jaxrts.games.microrts.legal import dense, legal_orders
 from jaxrts.games.microrts.maps import Map
 from jaxrts.games.microrts.policies import Weights, biased, tastes_of
@@ -44,20 +41,6 @@ class _Playing(NamedTuple):
     running: Bool[Array, "*batch"]
 
 
-def _checks_player(method: Function) -> Function:
-    """Checks a method's `player` or `seat` before `jit` hides its value."""
-    names = list(inspect.signature(method).parameters)
-    name = "player" if "player" in names else "seat"
-    position = names.index(name)
-
-    @functools.wraps(method)
-    def checked(*args: Any, **kwargs: Any) -> Any:
-        check_player(args[position] if position < len(args) else kwargs.get(name, 0))
-        return method(*args, **kwargs)
-
-    return cast(Function, checked)
-
-
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class MicroRTS:
@@ -73,16 +56,8 @@ class MicroRTS:
         self, position: Map | str, batch: int | tuple[int, ...] = (), max_cycles: int = 3000
     ) -> State:
         """Games at time 0 on a `Map`, a built-in map or a map file."""
-        shape = tuple(np.atleast_1d(batch).tolist())
-        if not all(isinstance(size, int) and size > 0 for size in shape):
-            raise InputError(f"the batch shape is {batch}: sizes are whole numbers from 1")
-        one = from_map(position if isinstance(position, Map) else load_map(position), max_cycles)
-
-        def repeated(field: np.ndarray) -> Array:
-            column = field.reshape(field.shape + (1,) * len(shape))
-            return jnp.asarray(np.broadcast_to(column, field.shape + shape))
-
-        return jax.tree.map(repeated, one)
+        board = position if isinstance(position, Map) else load_map(position)
+        return repeated(from_map(board, max_cycles), batch)
 
     @jit
     def status(self, state: State) -> Status:
@@ -97,12 +72,12 @@ class MicroRTS:
     def default_policy(self) -> Weights:
         return biased()
 
-    @_checks_player
+    @checks_player
     @jit
     def acting(self, state: State, player: Player) -> Bool[Array, "U *batch"]:
         return lists.flat(acting(state, player))
 
-    @_checks_player
+    @checks_player
     @jit
     def legal(self, state: State, player: Player) -> Bool[Array, "U A *batch"]:
         units = acting(state, player)
@@ -111,13 +86,13 @@ class MicroRTS:
     def catalogue(self, state: State) -> Catalogue:
         return lists.catalogue(self.table, *state.piece.shape[:2])
 
-    @_checks_player
+    @checks_player
     @jit
     def claims(self, state: State, player: Player) -> Claims:
         own = codes.of_player(claims.free_funds(self.table, state), player)
         return Claims(lists.flat(claims.claimed_cells(state.order)), own)
 
-    @_checks_player
+    @checks_player
     @jit
     def resolve(self, state: State, player: Player, draws: Int32[Array, "U *batch"]) -> Orders:
         drawn, broken = lists.to_codes(state, draws, acting(state, player))
@@ -126,7 +101,7 @@ class MicroRTS:
         standing = claims.resolve(self.table, state, drawn, funds, blind=False)
         return lists.or_broken(lists.to_orders(standing), broken)
 
-    @_checks_player
+    @checks_player
     @jit
     def commit(self, state: State, player: Player, orders: Orders) -> State:
         order, broken = lists.to_codes(state, orders.order, acting(state, player))
@@ -135,7 +110,7 @@ class MicroRTS:
         state = noted(state, player, orders.notes)
         return spoiled(issue.start(self.table, state, order, place, span), broken)
 
-    @_checks_player
+    @checks_player
     @jit
     def issue(
         self,
@@ -179,7 +154,7 @@ class MicroRTS:
 
         return lax.while_loop(_any_running, next_event, going(state)).state
 
-    @_checks_player
+    @checks_player
     @jit
     def step(
         self, state: State, orders: tuple[Orders, Orders], key: Keys, seat: Player = 0
@@ -202,7 +177,7 @@ class MicroRTS:
         state = spoiled(state, broken_a | broken_b)
         return jump(self.table, state, key, status(state).running, state.limit)
 
-    @_checks_player
+    @checks_player
     @jit
     def turn(
         self, state: State, first: Policy, second: Policy, key: Keys, seat: Player = 0
@@ -237,20 +212,20 @@ class MicroRTS:
     ) -> Any:
         return playouts.gradient(self, state, policy, key, _later(state, cycles), factor)
 
-    @_checks_player
+    @checks_player
     @jit
     def evaluate(
         self, state: State, player: Player, weights: Float[ArrayLike, "3 *#batch"] | None = None
     ) -> Float32[Array, "*batch"]:
         return evaluate(self.table, state, player, weights)
 
-    @_checks_player
+    @checks_player
     @jit
     def visible(self, state: State, player: Player) -> Bool[Array, "H W *batch"]:
         """The cells within sight of the player's units."""
         return fog.visible(self.table, state, player)
 
-    @_checks_player
+    @checks_player
     @jit
     def observe(self, state: State, player: Player) -> State:
         """The games as the player sees them through fog: without the units out of its sight."""

@@ -3,16 +3,15 @@
 import numbers
 
 import numpy as np
-from jaxtyping import Bool
 
 from jaxrts.errors import InputError
 from jaxrts.games.microrts.maps import MAX_SIDE, Map, Unit
 from jaxrts.games.microrts.units import Kind, unit_table
+from jaxrts.games.walls import symmetric_walls
 
 MIN_SIDE = 6
 MOST_WALLS = 0.4
 _MINERALS = 25
-_LONGEST_WALL = 4
 
 
 def random_map(width: int = 16, height: int = 16, *, walls: float = 0.1, seed: int = 0) -> Map:
@@ -42,27 +41,6 @@ def random_map(width: int = 16, height: int = 16, *, walls: float = 0.1, seed: i
     standing, present = np.zeros((2, height, width), bool)
     for unit in units:
         standing[unit.y, unit.x], present[unit.y, unit.x] = unit.kind != Kind.WORKER, True
-    wall = _walls(dice, standing, present, int(walls * width * height))
+    wall = symmetric_walls(dice, standing, present, int(walls * width * height))
     cells = frozenset((u, v) for v, u in np.argwhere(wall).tolist())
     return Map(width, height, tuple(units), walls=cells, name=f"random{width}x{height}-{seed}")
-
-
-def _walls(
-    dice: np.random.Generator,
-    standing: Bool[np.ndarray, "H W"],
-    present: Bool[np.ndarray, "H W"],
-    most: int,
-) -> Bool[np.ndarray, "H W"]:
-    """Short straight walls in symmetric pairs, each kept only if the open cells stay connected."""
-    from scipy import ndimage  # Slow to import.
-
-    wall, clear = np.zeros_like(standing), ndimage.binary_dilation(present)
-    for _ in range(4 * most):
-        (y, x), length = dice.integers(wall.shape), dice.integers(1, _LONGEST_WALL + 1)
-        rows, columns = dice.permutation([1, int(length)])
-        more = wall.copy()
-        more[y : y + rows, x : x + columns] = True
-        more = (more | more[::-1, ::-1]) & ~clear
-        if more.sum() <= most and ndimage.label(~(more | standing))[1] == 1:
-            wall = more
-    return wall

@@ -8,9 +8,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int16, Int32
 
 from jaxrts import noise
-from jaxrts.games.microrts import claims, codes
-from jaxrts.games.microrts.claims import NEVER, NOBODY
-from jaxrts.games.microrts.grid import (
+from jaxrts.games.grid import (
     Bytes,
     Where,
     beside,
@@ -18,6 +16,8 @@ from jaxrts.games.microrts.grid import (
     fence,
     least,
 )
+from jaxrts.games.microrts import claims, codes
+from jaxrts.games.microrts.claims import NEVER, NOBODY
 from jaxrts.games.microrts.legal import allows, legal_orders
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import MAX_AMOUNT, Conflict, UnitTable

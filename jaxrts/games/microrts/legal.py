@@ -7,8 +7,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int32, UInt32
 
-from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.grid import (
+from jaxrts.games.grid import (
     DIRECTIONS,
     Bytes,
     Where,
@@ -21,6 +20,7 @@ from jaxrts.games.microrts.grid import (
     neighbour,
     shifted,
 )
+from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import MAKES, MOBILE, PRODUCTS, Kind, UnitTable
 

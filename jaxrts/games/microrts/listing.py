@@ -7,9 +7,9 @@ from jaxtyping import Int32
 
 from jaxrts.errors import InputError
 from jaxrts.game import NO_ORDER, Orders
+from jaxrts.games.grid import DIRECTIONS
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.game import MicroRTS
-from jaxrts.games.microrts.grid import DIRECTIONS
 from jaxrts.games.microrts.maps import Order
 from jaxrts.games.microrts.orders import on_board
 from jaxrts.games.microrts.positions import check_single, units_of

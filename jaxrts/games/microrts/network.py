@@ -10,8 +10,8 @@ from jaxtyping import Array, ArrayLike, Float, Float32, Key
 
 from jaxrts.errors import InputError
 from jaxrts.game import Game, Player
+from jaxrts.games.grid import fence, shifted
 from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.grid import fence, shifted
 from jaxrts.games.microrts.orders import flat
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import PRODUCTS, Kind
@@ -27,6 +27,8 @@ MAX_HIDDEN = 64
 @dataclasses.dataclass(frozen=True)
 class Network(DrawingPolicy):
     """One hidden layer of tanh units, the same for every unit, game and board size."""
+
+    plays = "microrts"
 
     hidden: Float32[Array, "D F"]
     output: Float32[Array, "A D+1"]

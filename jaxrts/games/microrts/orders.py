@@ -10,9 +10,9 @@ from jaxtyping import Array, Bool, Int32
 
 from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, NO_ORDER, Catalogue, Orders
+from jaxrts.games.grid import Bytes, Plane, Where, anywhere, fence, least, union
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.claims import NEVER, NOBODY, Turns
-from jaxrts.games.microrts.grid import Bytes, Plane, Where, anywhere, fence, least, union
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import PRODUCTS, UnitTable, Verb
 

@@ -30,6 +30,8 @@ _SMALLEST, _LARGEST = 1e-30, 1e30
 class Weights(DrawingPolicy):
     """Each legal order gets its verb's weight. Build one with `weights`, which checks them."""
 
+    plays = "microrts"
+
     values: Float32[Array, "6 *#batch"]
     """For NONE, MOVE, HARVEST, RETURN, PRODUCE and ATTACK."""
     redraw: bool = dataclasses.field(default=False, metadata={"static": True})

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, ArrayLike, Int, Int32, Key
+from jaxtyping import Array, ArrayLike, Int, Key
 
-from jaxrts import backend, schedule
+from jaxrts import schedule
 from jaxrts.errors import InputError
 from jaxrts.fixtures import Fixtures
 from jaxrts.game import Ending, Orders, take
@@ -16,14 +16,13 @@ from jaxrts.games.microrts.game import MicroRTS
 from jaxrts.games.microrts.listing import decode_orders
 from jaxrts.games.microrts.positions import to_map
 from jaxrts.games.microrts.state import State
-from jaxrts.noise import Keys, keys_from
 from jaxrts.policy import Policy
 
 _BATCH_CELLS = 4096
 """A batch's games are held whole, so it has at most this many cells."""
 
 
-class _Moment(NamedTuple):
+class Moment(NamedTuple):
     state: State
     orders: tuple[Orders, ...]
 
@@ -40,17 +39,22 @@ def record(
 ) -> Iterator[Trace]:
     """The traces of the games that `jaxrts.play` plays with the same arguments, in order."""
     fixtures = Fixtures.checked(game, starts, first, second, keys, start, seat)
+    for seats, moments in in_batches(game, fixtures):
+        for lane, own_seat in enumerate(seats):
+            yield Trace(game.table, tuple(_entries(moments, lane, own_seat)))
+
+
+def in_batches(game: MicroRTS, fixtures: Fixtures) -> Iterator[tuple[Any, list[Moment]]]:
+    """The seats and the events of some games at a time. Any further lanes are padding."""
     games, cells = len(fixtures.seat), fixtures.starts.piece[..., 0].size
     lanes = 1 if games <= 4 else min(max(_BATCH_CELLS // cells, 1), 64)
     for begin in range(0, games, lanes):
         numbers = np.arange(begin, min(begin + lanes, games))
         batch = fixtures.subset(np.resize(numbers, lanes))
-        moments = list(_moments(game, batch, len(numbers)))
-        for lane, own_seat in enumerate(batch.seat[: len(numbers)]):
-            yield Trace(game.table, tuple(_entries(moments, lane, own_seat)))
+        yield batch.seat[: len(numbers)], list(_moments(game, batch, len(numbers)))
 
 
-def _moments(game: MicroRTS, batch: Fixtures, real: int) -> Iterator[_Moment]:
+def _moments(game: MicroRTS, batch: Fixtures, real: int) -> Iterator[Moment]:
     """Every event of the games, and last their ends, with no orders. Further lanes are padding."""
     state, keys = take(batch.starts, batch.start), batch.keys
     for _ in range(MAX_ENTRIES):
@@ -58,40 +62,18 @@ def _moments(game: MicroRTS, batch: Fixtures, real: int) -> Iterator[_Moment]:
         if (ending > Ending.LIMIT).any():
             raise InputError(f"a game ended with {Ending(ending.max()).name}, and has no trace")
         if not (ending == Ending.RUNNING).any():
-            yield _Moment(state, ())
+            yield Moment(state, ())
             return
         orders = tuple(
-            _orders(game, policy, state, batch.seat ^ side, keys, real)
+            schedule.orders_of(game, policy, state, batch.seat ^ side, keys, real)
             for side, policy in enumerate((batch.first, batch.second))
         )
-        yield _Moment(state, orders)
+        yield Moment(state, orders)
         state = jax.device_get(game.step(state, orders, keys, batch.seat))  # type: ignore[arg-type]
     raise InputError(f"a game is too long for a trace, which has at most {MAX_ENTRIES:,} entries")
 
 
-def _orders(
-    game: MicroRTS, policy: Policy, state: State, player: Int32[Any, " n"], keys: Keys, real: int
-) -> Orders:
-    if not policy.costly:
-        return jax.device_get(_act(policy, game, state, player, keys))
-    order, rank, choosing = map(np.array, _forced(game, state, player))
-    if (index := np.flatnonzero(choosing[:real])).size:
-        words = np.asarray(jax.random.key_data(keys))[index]
-        chosen = policy.take(index).act(game, take(state, index), player[index], keys_from(words))
-        order[:, index], rank[:, index] = chosen.order, 0 if chosen.rank is None else chosen.rank
-    padding = np.resize(np.arange(real), len(player))
-    return Orders(order[:, padding], rank[:, padding])  # type: ignore[arg-type]
-
-
-_forced = backend.jit(schedule.forced)
-
-
-@backend.jit
-def _act(policy: Policy, game: MicroRTS, state: State, player: Array, keys: Keys) -> Orders:
-    return policy.act(game, state, player, keys)
-
-
-def _entries(moments: list[_Moment], lane: int, seat: int) -> Iterator[Entry]:
+def _entries(moments: list[Moment], lane: int, seat: int) -> Iterator[Entry]:
     shown = None
     for moment, following in zip(moments, [*moments[1:], None], strict=True):
         state = take(moment.state, lane)

@@ -17,10 +17,10 @@ from jaxtyping import Array, Bool, Int32
 
 from jaxrts import backend, noise
 from jaxrts.game import NO_ORDER, Orders, take
+from jaxrts.games.grid import union
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.formats import Entry, Trace
 from jaxrts.games.microrts.game import MicroRTS
-from jaxrts.games.microrts.grid import union
 from jaxrts.games.microrts.listing import encode_orders
 from jaxrts.games.microrts.maps import MAX_SIDE, Unit
 from jaxrts.games.microrts.positions import from_map, units_of

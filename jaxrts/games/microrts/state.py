@@ -11,8 +11,8 @@ from jaxtyping import Array, Bool, Int8, Int16, Int32, UInt8, UInt16
 
 from jaxrts.errors import InputError
 from jaxrts.game import Ending, Player, Status
+from jaxrts.games.grid import Where, total, union
 from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.grid import Where, total, union
 
 MAX_AGE = 32_766
 MAX_RANK = 65_534

@@ -6,6 +6,7 @@ from scipy import ndimage
 import jaxrts
 from jaxrts import InputError
 from jaxrts.experiments import Arena, describe, match, parse_agent
+from jaxrts.games.grid import STEPS
 from jaxrts.games.microrts import (
     BOTS,
     Kind,
@@ -17,7 +18,6 @@ from jaxrts.games.microrts import (
     scripted,
     to_map,
 )
-from jaxrts.games.microrts.grid import STEPS
 from jaxrts.games.microrts.scripts.paths import NO_WAY, first_step
 from scripts import java_peer
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jaxrts.experiments.agents import Agent, as_policy, identify, label
-from jaxrts.experiments.arena import distinct
 from jaxrts.experiments.starts import Starts
+from jaxrts.experiments.venue import distinct
 
 
 class ArenaTask:
     def __init__(self, starts: Starts, opponents: Sequence[Agent]) -> None:
-        self.starts, self.rivals = starts, [as_policy(agent) for agent in opponents]
+        self.starts, self.rivals = starts, [as_policy(agent, starts.plays) for agent in opponents]
         self.opponents = distinct(map(label, opponents))
 
     def config(self) -> Mapping[str, Any]:

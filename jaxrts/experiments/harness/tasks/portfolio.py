@@ -10,10 +10,10 @@ from jaxrts import noise
 from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy, identify
-from jaxrts.experiments.arena import distinct
 from jaxrts.experiments.harness.protocols import CONTROL, Ask, Brief, Episodes, Experience, Played
 from jaxrts.experiments.harness.tasks.arena_task import ArenaTask
 from jaxrts.experiments.starts import Starts
+from jaxrts.experiments.venue import distinct
 
 Levels = Sequence[Sequence[str]]
 """Each option's names, from the top of a hierarchy down. Alone, a name is a hierarchy of one."""
@@ -29,7 +29,7 @@ class Portfolio(ArenaTask):
         self, starts: Starts, opponents: Sequence[Agent], agents: Sequence[Agent], levels: Levels
     ) -> None:
         super().__init__(starts, opponents)
-        self.agents, self.levels = [as_policy(agent) for agent in agents], levels
+        self.agents, self.levels = [as_policy(agent, starts.plays) for agent in agents], levels
         check_range("the number of agents", len(agents), 1, MAX_OPTIONS)
 
     def config(self) -> Mapping[str, Any]:

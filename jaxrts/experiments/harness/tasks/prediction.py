@@ -33,7 +33,7 @@ class Prediction(ArenaTask):
 
     def __init__(self, starts: Starts, opponents: Sequence[Agent], agent: Agent) -> None:
         super().__init__(starts, opponents)
-        self.agent = as_policy(agent)
+        self.agent = as_policy(agent, starts.plays)
 
     def config(self) -> Mapping[str, Any]:
         return {**super().config(), "agent": identify(self.agent)}

@@ -9,9 +9,9 @@ from jaxtyping import Array, Bool, Float32, Int, Int16, Int32
 
 from jaxrts.errors import InputError
 from jaxrts.game import Player
+from jaxrts.games.grid import STEPS, Bytes, Where, fence, least, lookup, total, union
 from jaxrts.games.microrts import claims, codes, issue
 from jaxrts.games.microrts.claims import NOBODY
-from jaxrts.games.microrts.grid import STEPS, Bytes, Where, fence, least, lookup, total, union
 from jaxrts.games.microrts.gridnet.planes import ATTACK_AT, SIZES
 from jaxrts.games.microrts.legal import allows, legal_orders
 from jaxrts.games.microrts.state import State, acting, spoiled

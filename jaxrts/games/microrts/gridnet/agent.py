@@ -32,6 +32,8 @@ class GridAgent(Policy):
     `function(params, observation)` turns planes `[N, H, W, P]` into logits `[N, H * W, 78]`.
     """
 
+    plays = "microrts"
+
     function: Callable[[Any, Array], Array] = dataclasses.field(metadata=_STATIC)
     params: Any = None
     layout: str = dataclasses.field(default="plain", metadata=_STATIC)

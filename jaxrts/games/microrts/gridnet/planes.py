@@ -10,9 +10,9 @@ from jaxtyping import Array, Bool, UInt8, UInt32
 from jaxrts import backend, files
 from jaxrts.errors import InputError
 from jaxrts.game import Player, check_player
+from jaxrts.games.grid import bit_mask, either, fence, has_bit
 from jaxrts.games.microrts import codes, fog
 from jaxrts.games.microrts.game import MicroRTS
-from jaxrts.games.microrts.grid import bit_mask, either, fence, has_bit
 from jaxrts.games.microrts.legal import legal_orders
 from jaxrts.games.microrts.state import State, acting
 from jaxrts.games.microrts.units import MAX_RANGE, Verb

@@ -11,8 +11,8 @@ from jaxtyping import Array, ArrayLike, Int, Int32
 from jaxrts import arguments, backend
 from jaxrts.errors import InputError
 from jaxrts.game import Orders, Player, check_player
+from jaxrts.games.grid import union
 from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.grid import union
 from jaxrts.games.microrts.plans import lattice
 from jaxrts.games.microrts.plans.lattice import ATTACKS, BUILD, GENES, SIZES, STAGES, WORKERS
 from jaxrts.games.microrts.scripts.behaviours import Number, Side
@@ -31,6 +31,8 @@ _STAGE_NOTE = 2
 @dataclasses.dataclass(frozen=True)
 class Plan(Policy):
     """A tactic for each building state. Build one with `plan` or `parse_plan`, which check it."""
+
+    plays = "microrts"
 
     genes: Int32[Array, "S G *#batch"]
 

@@ -10,8 +10,8 @@ import numpy as np
 from jaxtyping import Array, Float64, Int, Int32
 
 from jaxrts.game import Player
+from jaxrts.games.grid import Where, fence, total
 from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.grid import Where, fence, total
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import PRODUCTS, UnitTable
 

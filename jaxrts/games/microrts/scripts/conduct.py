@@ -9,8 +9,8 @@ from jaxtyping import Array, Bool, Float32
 
 from jaxrts import backend
 from jaxrts.game import Orders, Player, select
+from jaxrts.games.grid import Bytes, Where, anywhere, beside, fence, total, union
 from jaxrts.games.microrts import claims, codes
-from jaxrts.games.microrts.grid import Bytes, Where, anywhere, beside, fence, total, union
 from jaxrts.games.microrts.legal import affordable
 from jaxrts.games.microrts.orders import to_orders
 from jaxrts.games.microrts.scripts import behaviours

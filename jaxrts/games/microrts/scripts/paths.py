@@ -1,13 +1,13 @@
-"""Shortest paths, by flooding from the goal with a bit for each cell. Axis: `K` words a row."""
+"""Shortest paths, by flooding from the goal with a bit for each cell."""
 
 from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Int32, UInt32
+from jaxtyping import Array, Bool, Int32
 
-from jaxrts.games.microrts.grid import (
+from jaxrts.games.bitrows import Rows, rows, stepped
+from jaxrts.games.grid import (
     DIRECTIONS,
     Where,
     bit_mask,
@@ -15,16 +15,11 @@ from jaxrts.games.microrts.grid import (
     either,
     fence,
     has_bit,
-    neighbour,
     union,
 )
 from jaxrts.games.microrts.scripts.places import Place, difference, mark, within
 
-Rows = UInt32[Array, "H K *batch"]
 NO_WAY = -1
-
-_WORD = 32
-_UP, _RIGHT, _DOWN, _LEFT = DIRECTIONS
 
 
 class _Flood(NamedTuple):
@@ -41,7 +36,7 @@ def first_step(
     left, down, right and up.
     """
     goal = free & within(cell_numbers(free.shape), target, reach) & wanted
-    passable, steps = _rows(free), _stepped(_rows(mark(origin, free.shape)))
+    passable, steps = rows(free), stepped(rows(mark(origin, free.shape)))
     doorstep = fence(either(steps))
 
     def flood(before: Rows, reached: Rows) -> _Flood:
@@ -49,10 +44,10 @@ def first_step(
         return _Flood(reached, progress == 1)
 
     def widen(f: _Flood) -> _Flood:
-        more = jnp.where(f.going, either(_stepped(f.reached)) & passable, 0)
+        more = jnp.where(f.going, either(stepped(f.reached)) & passable, 0)
         return flood(f.reached, fence(f.reached | more))
 
-    start = flood(jnp.zeros_like(passable), _rows(goal))
+    start = flood(jnp.zeros_like(passable), rows(goal))
     reached = lax.while_loop(lambda f: f.going.any(), widen, start).reached
     ways = union(fence(bit_mask(reached & step != 0 for step in steps)))
     dx, dy = difference(target, origin)
@@ -61,22 +56,3 @@ def first_step(
     for d in DIRECTIONS:
         direction = jnp.where(has_bit(ways, d), d, direction)
     return direction
-
-
-def _rows(where: Where) -> Rows:
-    where, width = fence(where), where.shape[1]
-    words = (
-        bit_mask((where[:, x] for x in range(first, min(first + _WORD, width))), np.uint32)
-        for first in range(0, width, _WORD)
-    )
-    return fence(jnp.stack(list(words), axis=1))
-
-
-def _stepped(rows: Rows) -> list[Rows]:
-    """The cells one step from the marked ones, in each direction."""
-    return [
-        neighbour(rows, _DOWN),
-        rows << 1 | neighbour(rows, _LEFT) >> _WORD - 1,
-        neighbour(rows, _UP),
-        rows >> 1 | neighbour(rows, _RIGHT) << _WORD - 1,
-    ]

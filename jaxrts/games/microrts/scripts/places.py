@@ -4,8 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int32
 
+from jaxrts.games.grid import Plane, Where, cell_numbers, fence, least
 from jaxrts.games.microrts.claims import NOBODY
-from jaxrts.games.microrts.grid import Plane, Where, cell_numbers, fence, least
 
 Place = Int32[Array, "*batch"]
 """`NOWHERE` in a game that has no such cell."""

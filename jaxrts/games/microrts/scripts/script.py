@@ -23,6 +23,8 @@ from jaxrts.policy import Policy
 class Script(Policy):
     """A scripted bot. Build one with `scripted`, which describes and checks the fields."""
 
+    plays = "microrts"
+
     workers: Float32[Array, "*#batch"]
     harvesters: Float32[Array, "*#batch"]
     bases: Float32[Array, "*#batch"]

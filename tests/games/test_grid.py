@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jaxrts import backend
-from jaxrts.games.microrts.grid import shifted
+from jaxrts.games.grid import shifted
 
 
 @pytest.mark.parametrize("masks_loads", [False, True])

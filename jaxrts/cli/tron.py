@@ -1,0 +1,97 @@
+"""`jaxrts tron`."""
+
+import enum
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxrts import bots
+from jaxrts.cli import options, output
+from jaxrts.games import tron
+from jaxrts.interop import tron_bot, tron_referee
+
+app = typer.Typer(no_args_is_help=True, help="Tron, by the protocol of the 2010 contest.")
+
+Board = Annotated[
+    str, typer.Argument(metavar="MAP", help=f"A map file, or {', '.join(tron.BUILTIN_MAPS)}.")
+]
+
+
+class Kind(enum.StrEnum):
+    VORONOI = "voronoi"
+    CONTESTANT = "contestant"
+
+
+@app.command()
+def bot(
+    kind: Annotated[Kind, typer.Argument(case_sensitive=False)] = Kind.VORONOI,
+    seconds: Annotated[
+        float, typer.Option(min=0.01, max=60, metavar="F", help="The most that a move takes.")
+    ] = tron_bot.SECONDS,
+    show: Annotated[
+        bool, typer.Option("--show", help="Print the searched cells and the line on stderr.")
+    ] = False,
+    warm: Annotated[
+        bool, typer.Option("--warm", help="Wait for the search, and so fill the compile cache.")
+    ] = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Read boards on stdin, and answer each with a move on stdout."""
+    make = bots.voronoi if kind == Kind.VORONOI else bots.contestant
+    tron_bot.play_contest(
+        make(seconds=seconds * tron_bot.SEARCH_SHARE),
+        sys.stdin.buffer,
+        sys.stdout,
+        seconds=None if warm else seconds,
+        show=sys.stderr if show else None,
+        seed=seed,
+    )
+
+
+@app.command()
+def referee(
+    board: Board,
+    first: Annotated[str, typer.Argument(metavar="CMD1", help="A command, run without a shell.")],
+    second: Annotated[str, typer.Argument(metavar="CMD2")],
+    seconds: Annotated[
+        float, typer.Option(metavar="F", help="The limit of a move.")
+    ] = tron_referee.SECONDS,
+    first_seconds: Annotated[
+        float, typer.Option(metavar="F", help="The limit of the first move.")
+    ] = tron_referee.FIRST_SECONDS,
+    show: Annotated[bool, typer.Option("--show", help="Print each board on stderr.")] = False,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the replay.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Play one game between two programs. A crash, a timeout or a bad reply loses."""
+    verdict = tron_referee.referee(
+        tron.load_map(board),
+        first,
+        second,
+        seconds=seconds,
+        first_seconds=first_seconds,
+        watch=(lambda now: print(tron.format_map(now), file=sys.stderr)) if show else None,
+    )
+    if save:
+        tron.save_replay(save, verdict.replay)
+    result = "A draw" if verdict.winner is None else f"Player {verdict.winner} wins"
+    lines = [f"Player {n}: {reason}." for n, reason in enumerate(verdict.reasons, 1) if reason]
+    text = "\n".join([f"{result} in turn {len(verdict.replay.moves)}.", *lines])
+    output.show(verdict.to_json(), text, as_json)
+
+
+@app.command("map")
+def show_map(
+    board: Annotated[
+        str | None, typer.Argument(metavar="[MAP]", help="By default, a new symmetric one.")
+    ] = None,
+    width: Annotated[int, typer.Option(metavar="N")] = 15,
+    height: Annotated[int, typer.Option(metavar="N")] = 15,
+    walls: Annotated[float, typer.Option(metavar="F", help="Their share of the room.")] = 0.12,
+    seed: options.Seed = 0,
+) -> None:
+    """Print a map in the contest's format."""
+    own = tron.load_map(board) if board else tron.random_map(width, height, walls=walls, seed=seed)
+    print(tron.format_map(own), end="")

@@ -1,0 +1,33 @@
+"""Forward models of who survives a fight (Uriarte and Ontañón, 2015)."""
+
+from jaxrts.combat.armies import Armies, Parameters, Prediction, similarity
+from jaxrts.combat.decreased import decreased
+from jaxrts.combat.lanchester import lanchester
+from jaxrts.combat.learning import Fitted, fit, load_fitted, save_fitted
+from jaxrts.combat.leaves import leaf_value
+from jaxrts.combat.records import Combat, Combats, Fighter, load_combats, save_combats
+from jaxrts.combat.rosters import Roster, microrts_roster, starcraft_roster
+from jaxrts.combat.sustained import sustained
+
+__all__ = [
+    "Armies",
+    "Combat",
+    "Combats",
+    "Fighter",
+    "Fitted",
+    "Parameters",
+    "Prediction",
+    "Roster",
+    "decreased",
+    "fit",
+    "lanchester",
+    "leaf_value",
+    "load_combats",
+    "load_fitted",
+    "microrts_roster",
+    "save_combats",
+    "save_fitted",
+    "similarity",
+    "starcraft_roster",
+    "sustained",
+]

@@ -1,0 +1,114 @@
+"""Scoring combat models on games that they have not learned from."""
+
+import dataclasses
+import hashlib
+import time
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrts import backend
+from jaxrts.arguments import check_range
+from jaxrts.combat import Combats, Fitted, fit, similarity
+from jaxrts.combat.armies import Model, Parameters, winner
+from jaxrts.combat.learning import MODELS, hardcoded
+from jaxrts.errors import InputError
+from jaxrts.experiments.combats.simulation import simulate
+from jaxrts.game import take
+from jaxrts.stats import mean_interval
+
+MIN_UNITS = 6
+_LANES = 2048
+_SECONDS_TIMED = 0.3
+
+Scores = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluation:
+    """docs/combat.md describes the fields."""
+
+    combats: int
+    games: int
+    mixed_share: float
+    mean_units: float
+    training_games: int
+    models: dict[str, Scores]
+    baselines: dict[str, Scores]
+    simulation: Scores | None
+
+    def to_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+def evaluate(
+    found: Combats, fitted: Fitted | None = None, *, min_units: int = MIN_UNITS, seed: int = 0
+) -> Evaluation:
+    """Scores the combats of at least `min_units`, apart from those that `fitted` learned from.
+
+    Without `fitted`, it first learns from about half of the games.
+    """
+    check_range("min_units", min_units, 2, 10_000)
+    large = [combat for combat in found.combats if len(combat.fighters) >= min_units]
+    if not large:
+        raise InputError(f"none of the {len(found.combats):,} combats has {min_units} units")
+    if fitted is None:
+        learning = [c for c in large if hashlib.sha256(f"{seed} {c.game}".encode()).digest()[0] & 1]
+        fitted = (
+            fit(found._replace(combats=learning), seed) if learning else hardcoded(found.roster)
+        )
+    if fitted.roster.to_json() != found.roster.to_json():
+        raise InputError("the model was fitted to other units than these combats have")
+    held_out = found._replace(combats=[c for c in large if c.game not in fitted.games])
+    if not held_out.combats:
+        raise InputError("all these combats are from games that the model has learned from")
+    armies, actual, horizon = held_out.arrays()
+    count, mixed = np.asarray(armies.units), np.array([combat.mixed for combat in held_out.combats])
+
+    def scores(survivors: Any) -> Scores:
+        each = np.asarray(similarity(count, survivors, actual), float)
+        mean, low, high = map(float, mean_interval(each))
+        return {
+            "similarity": mean,
+            "interval": [max(low, 0), min(high, 1)],
+            "mixed_similarity": float(each[mixed].mean()) if mixed.any() else None,
+            "winner_accuracy": float(np.mean(winner(survivors) == winner(actual))),
+        }
+
+    simulation = None
+    if found.roster.table and all(combat.board for combat in held_out.combats):
+        survivors, seconds = simulate(found.roster.table, held_out.combats)
+        simulation = scores(survivors) | {"combats_per_second": len(mixed) / seconds}
+    models = {}
+    for name, parameters in fitted.parameters.items():
+        survivors, rate = _timed(MODELS[name.partition("_")[0]], parameters, (armies, horizon))
+        speedup = simulation and rate / simulation["combats_per_second"]
+        models[name] = scores(survivors) | {"combats_per_second": rate, "speedup": speedup}
+    cost = np.einsum("pkn,k->pn", count, found.roster.score)
+    costlier = np.stack([cost[0] >= cost[1], cost[0] < cost[1]])[:, None]
+    guesses = {"nobody_dies": scores(count), "costlier_wins": scores(count * costlier)}
+    games, units = len({combat.game for combat in held_out.combats}), count.sum() / len(mixed)
+    sizes = len(mixed), games, float(mixed.mean()), float(units), len(fitted.games)
+    return Evaluation(*sizes, models, guesses, simulation)
+
+
+def _timed(model: Model, parameters: Parameters, fights: tuple[Any, Any]) -> tuple[Any, float]:
+    """The survivors, and the combats a second of the compiled model, in batches on all cores."""
+    count = len(fights[1])
+    batches = -(-count // _LANES)
+    indices = np.resize(np.arange(count), (batches, _LANES))
+    parameters, parts = jax.device_put((parameters, [take(fights, index) for index in indices]))
+
+    def predict() -> list[Any]:
+        return [np.asarray(model(parameters, *part).survivors) for part in parts]
+
+    def rate(_: int) -> float:
+        began, rounds = time.perf_counter(), 0
+        while (spent := time.perf_counter() - began) < _SECONDS_TIMED:
+            predict()
+            rounds += 1
+        return rounds * indices.size / spent
+
+    survivors = np.concatenate(predict(), axis=-1)[..., :count]
+    return survivors, sum(backend.spread(rate, range(backend.workers())))

@@ -1,0 +1,72 @@
+"""The same fights in the full engine, for comparison. Axes: `K` unit types, `N` combats."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Int32
+
+from jaxrts import backend
+from jaxrts.combat import Combat
+from jaxrts.game import join, stack_on_host, take
+from jaxrts.games.microrts import Map, MicroRTS, State, Unit, UnitTable, bot
+from jaxrts.games.microrts.plans.ledger import census
+from jaxrts.games.microrts.positions import from_map
+from jaxrts.games.microrts.units import MOBILE
+from jaxrts.noise import Keys
+from jaxrts.policy import Policy
+from jaxrts.runner import game_keys
+
+_MOST_CYCLES = 1000
+
+
+def simulate(
+    table: UnitTable, combats: Sequence[Combat]
+) -> tuple[Int32[np.ndarray, "2 K N"], float]:
+    """The survivors if all units, from where they stood, attack the nearest enemy; and the seconds.
+
+    Only the compiled games are timed, in full batches on all cores.
+    """
+    width, height = np.max([c.board[:2] for c in combats if c.board], axis=0).tolist()
+    states = stack_on_host([_start(combat, width, height) for combat in combats])
+    lanes, game, rush = backend.lanes(states, len(combats)), MicroRTS(table), bot("worker_rush")
+    indices = np.resize(np.arange(len(combats)), (-(-len(combats) // lanes), lanes))
+    batches = jax.device_put([(take(states, index), game_keys(0, index)) for index in indices])
+
+    def fight(batch: tuple[State, Keys]) -> Any:
+        return jax.device_get(_fight(game, rush, *batch))
+
+    fight(batches[0])
+    began = time.perf_counter()
+    survivors = join(backend.spread(fight, batches))
+    seconds = (time.perf_counter() - began) * len(combats) / indices.size
+    return survivors[..., : len(combats)], seconds
+
+
+def _start(combat: Combat, width: int, height: int) -> State:
+    assert combat.board
+    outside = {
+        (x, y) for x, y in np.ndindex(width, height) if x >= combat.board[0] or y >= combat.board[1]
+    }
+    free = set(np.ndindex(width, height)) - outside - combat.board.blocked
+    units = []
+    for own in combat.fighters:
+        # One who joined late may have stood on a cell that another had left.
+        cell = own.x, own.y
+        if cell not in free and free:
+            cell = min(free, key=lambda c: (abs(c[0] - own.x) + abs(c[1] - own.y), c))
+        free.discard(cell)
+        units.append(Unit(MOBILE[own.kind], own.army, *cell, own.hp))
+    position = Map(width, height, tuple(units), (0, 0), combat.board.blocked | outside)
+    return from_map(position, int(np.clip(combat.horizon, 1, _MOST_CYCLES)))
+
+
+@backend.jit
+def _fight(game: MicroRTS, policy: Policy, state: State, key: Keys) -> Int32[Array, "2 K N"]:
+    def turn(state: State) -> State:
+        return game.turn(state, policy, policy, key)
+
+    end = jax.lax.while_loop(lambda state: game.status(state).running.any(), turn, state)
+    return census(end, 0)[:, -len(MOBILE) :]

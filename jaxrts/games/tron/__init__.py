@@ -1,0 +1,26 @@
+"""Tron, by the rules of the 2010 Google AI Challenge."""
+
+from jaxrts.games.tron.game import Tron
+from jaxrts.games.tron.generate import BUILTIN_MAPS, random_map
+from jaxrts.games.tron.maps import Map, format_map, load_map, parse_map
+from jaxrts.games.tron.policies import Steering, random, steering
+from jaxrts.games.tron.replays import Replay, load_replay, record, save_replay
+from jaxrts.games.tron.state import State
+
+__all__ = [
+    "BUILTIN_MAPS",
+    "Map",
+    "Replay",
+    "State",
+    "Steering",
+    "Tron",
+    "format_map",
+    "load_map",
+    "load_replay",
+    "parse_map",
+    "random",
+    "random_map",
+    "record",
+    "save_replay",
+    "steering",
+]

@@ -1,0 +1,42 @@
+"""Maps that a half turn leaves the same."""
+
+import dataclasses
+
+import numpy as np
+
+from jaxrts.arguments import check_range
+from jaxrts.errors import InputError
+from jaxrts.games.tron.maps import MAX_SIDE, Map
+from jaxrts.games.walls import symmetric_walls
+
+MOST_WALLS = 0.4
+_BUILTIN = {
+    "open9": (9, 0.0, 0),
+    "open15": (15, 0.0, 0),
+    "blocks15": (15, 0.12, 1),
+    "maze15": (15, 0.3, 2),
+    "blocks25": (25, 0.12, 3),
+    "blocks50": (50, 0.12, 4),
+}
+BUILTIN_MAPS = tuple(_BUILTIN)
+
+
+def builtin(name: str) -> Map:
+    side, walls, seed = _BUILTIN[name]
+    return dataclasses.replace(random_map(side, side, walls=walls, seed=seed), name=name)
+
+
+def random_map(width: int = 15, height: int = 15, *, walls: float = 0.12, seed: int = 0) -> Map:
+    """A walled room. Up to the share `walls` of its inside is walls, which cut nothing off."""
+    for name, side in (("the width", width), ("the height", height)):
+        check_range(name, side, 6, MAX_SIDE)
+    if not 0 <= walls <= MOST_WALLS:
+        raise InputError(f"the share of walls is {walls}: the range is 0 to {MOST_WALLS}")
+    dice = np.random.default_rng(check_range("the seed", seed, 0, 2**32 - 1))
+    x, y = (int(dice.integers(1, side // 3 + 1)) for side in (width, height))
+    heads = (x, y), (width - 1 - x, height - 1 - y)
+    present = np.zeros((height - 2, width - 2), bool)
+    present[y - 1, x - 1] = present[-y, -x] = True
+    inside = symmetric_walls(dice, np.zeros_like(present), present, int(walls * present.size))
+    cells = frozenset((u, v) for v, u in np.argwhere(np.pad(inside, 1, constant_values=1)).tolist())
+    return Map(width, height, cells, heads, f"random{width}x{height}-{seed}")

@@ -8,6 +8,8 @@ import pytest
 
 import jaxrts
 from jaxrts import NO_ORDER, Ending, Orders, take
+from jaxrts.games import tron
+from jaxrts.games.tron.state import from_maps
 from tests.games.microrts import lockstep
 from tests.games.microrts.lockstep import GAMES, KEYS, SEATS, assert_same, each
 
@@ -18,6 +20,19 @@ class Case(NamedTuple):
     """A function from a seed and a cycle limit to `GAMES` different positions of one size."""
     policy: Any
     """A function from a seed to a policy with parameters for each game."""
+    clashes: bool = True
+    """Whether a player's own orders can clash."""
+
+
+def tron_starts(seed, limit=3000):
+    return from_maps(
+        [tron.random_map(32, 32, walls=0, seed=n + GAMES * seed) for n in range(GAMES)], limit
+    )
+
+
+def tron_policies(seed):
+    dice = np.random.default_rng(seed).normal(size=(4, GAMES))
+    return tron.steering(*(dice + np.array([[2], [0], [-2], [0]])))
 
 
 CASES = {
@@ -26,6 +41,7 @@ CASES = {
         lambda seed, limit=3000: lockstep.states_of(lockstep.scenarios(seed), limit),
         lockstep.varied_weights,
     ),
+    "tron": Case(tron.Tron(), tron_starts, tron_policies, clashes=False),
 }
 
 
@@ -87,7 +103,7 @@ def test_each_acting_unit_has_a_legal_order_that_claims_nothing(game, state, pla
 
 
 @pytest.mark.parametrize("player", [0, 1])
-def test_resolved_draws_respect_the_claims_and_can_be_committed(game, state, player):
+def test_resolved_draws_respect_the_claims_and_can_be_committed(case, game, state, player):
     state = game.advance(state, KEYS)
     draws = random_legal(game, state, player)
     orders, claims = game.resolve(state, player, draws), jax.device_get(game.claims(state, player))
@@ -98,7 +114,8 @@ def test_resolved_draws_respect_the_claims_and_can_be_committed(game, state, pla
         assert units.tolist() == np.flatnonzero(draws[:, i] != NO_ORDER).tolist()
         assert len(set(cells)) == len(cells) and not claims.taken[cells, i].any()
         assert catalogue.cost[order[units]].sum() <= max(claims.funds[i], 0)
-    assert 0.5 < (orders.order == draws)[draws != NO_ORDER].mean() < 1
+    kept = (orders.order == draws)[draws != NO_ORDER].mean()
+    assert 0.5 < kept < 1 if case.clashes else kept == 1
     assert not game.acting(game.commit(state, player, ranked(orders)), player).any()
 
 
@@ -120,6 +137,9 @@ def test_advancing_stops_as_soon_as_somebody_can_act(game, state):
         acts = game.acting(state, 0).any(axis=0) | game.acting(state, 1).any(axis=0)
         return np.asarray(game.status(state).running & ~acts)
 
+    for player in (0, 1):
+        draws = np.where(SEATS == 0, random_legal(game, state, player), NO_ORDER)
+        state = game.commit(state, player, ranked(game.resolve(state, player, draws)))
     advanced, before = game.advance(state, KEYS), waiting(state)
     assert before.any() and not waiting(advanced).any()
     assert ((game.clock(advanced) > game.clock(state)) == before).all()

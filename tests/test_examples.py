@@ -33,3 +33,8 @@ def test_an_objective_of_ones_own(run):
 def test_ppo_learns_and_its_checkpoint_is_an_agent(run):
     wins = run("ppo.py")
     assert wins["after"] >= 0.8 and wins["after"] > wins["before"] + 0.1
+
+
+def test_the_learners_train_a_tron_policy(run):
+    result = run("tron_playouts.py")
+    assert result["score"] > 0.55 and result["errors"][1] < 0.7 * result["errors"][0]

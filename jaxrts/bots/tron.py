@@ -88,7 +88,10 @@ class TronBot(Policy):
         tree = search.explore(game, root.state, 0, noise.keys_from(root.words))
         x, y = tree.states.x.tolist(), tree.states.y.tolist()
         heads = [list(zip(x[player], y[player], strict=True)) for player in (0, 1)]
-        lines = tuple(list(dict.fromkeys(own[node] for node in tree.line))[1:] for own in heads)
+        lines = tuple(
+            list(filter(board.is_free, dict.fromkeys(own[node] for node in tree.line)))
+            for own in heads
+        )
         first = take(tree.states, tree.line[1])
         move = first.heading[0] if first.time else first.pending[0]
         return Thought(int(move), frozenset(heads[0] + heads[1]), lines, int(tree.visits[0]))

@@ -1,0 +1,109 @@
+import io
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+import jaxrts
+from jaxrts import bots
+from jaxrts.experiments import describe, parse_agent
+from jaxrts.games import tron
+from jaxrts.games.tron import chambers
+from jaxrts.games.tron.state import from_maps
+from jaxrts.interop.tron_bot import play_contest
+from jaxrts.interop.tron_referee import referee
+from scripts import tron_bots
+
+KEY = jaxrts.game_keys(0, 0)
+TRAP = tron.parse_map("9 5\n#########\n#  1    #\n####    #\n####   2#\n#########")
+"""West is a dead end of two cells."""
+
+
+def program(*replies):
+    """A bot that gives these replies, to boards on which it is at the left or the right edge."""
+    code = (
+        "import sys\n"
+        f"for reply in {replies}:\n"
+        "    height = int(input().split()[1]); rows = [input() for _ in range(height)]\n"
+        "    forward = 2 if rows[0].index('1') < rows[0].index('2') else 4\n"
+        "    print(reply or forward, flush=True)\n"
+    )
+    return [sys.executable, "-c", code]
+
+
+def test_the_bound_is_never_below_the_optimum_and_the_endgame_comes_near_it():
+    rooms = list(tron_bots.rooms(32, most=32))
+    best = np.array([tron_bots.optimum(room) for room in rooms])
+    bound = np.asarray(jaxrts.jit(chambers.bound)(from_maps(rooms), 0, np.ones(len(rooms), bool)))
+    assert (bound >= best).all() and bound.sum() < 1.1 * best.sum()
+    assert tron_bots.filled(bots.voronoi(), rooms).sum() >= 0.97 * best.sum()
+
+
+@pytest.mark.parametrize("make", [bots.contestant, bots.voronoi])
+def test_a_bot_avoids_the_trap_and_shows_its_line(make):
+    moves, shown = io.StringIO(), io.StringIO()
+    text = tron.format_map(TRAP).replace("\n", "\r\n")
+    play_contest(make(), io.BytesIO(text.encode() * 2), moves, seconds=None, show=shown)
+    assert moves.getvalue() == "2\n2\n"
+    assert "#..1*" in shown.getvalue() and "127 iterations" in shown.getvalue()
+    assert make().act(tron.Tron(), tron.Tron().start(TRAP), 0, KEY).order.tolist() == [1]
+
+
+def test_the_contestant_alone_takes_the_larger_side():
+    alone = tron.parse_map("12 1\n  1      # 2")
+    thought = bots.contestant().think(alone, KEY)
+    assert thought.move == 1 and thought.lines == ([(x, 0) for x in range(3, 9)], [])
+
+
+def test_a_search_that_is_late_gives_way_to_the_rule_of_thumb():
+    release = threading.Event()
+
+    class Stuck:
+        def think(self, board, key):
+            release.wait()
+
+    moves = io.StringIO()
+    play_contest(Stuck(), io.BytesIO(tron.format_map(TRAP).encode() * 2), moves, seconds=0.01)
+    release.set()
+    assert moves.getvalue() == "2\n2\n"
+
+
+def test_texts_read_back():
+    for text in (
+        "voronoi(iterations=127)",
+        "contestant(seconds=0.5, bias=2.0)",
+        "steering(0,1,-9,0.5)",
+    ):
+        assert describe(parse_agent(text, "tron")) == text
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "winner", "reason"),
+    [
+        (program(0, 0), program(0, 0), None, "same cell"),
+        (program(0, 0), program(0, 2), 1, "hit a wall"),
+        (program(0, "north"), program(0, 0), 2, "answered 'north'"),
+        (program(0, 0), program(0), 1, "ended without an answer"),
+        (
+            program(0, 0),
+            [sys.executable, "-c", "print(4, flush=True); input(); exec('while 1: 0')"],
+            1,
+            "no answer within",
+        ),
+    ],
+)
+def test_the_referee(first, second, winner, reason):
+    verdict = referee(tron.parse_map("5 1\n1   2"), first, second, seconds=2, first_seconds=60)
+    assert (verdict.winner, len(verdict.replay.moves)) == (winner, 2)
+    assert reason in str(verdict.reasons)
+
+
+def test_the_bot_plays_under_the_referee(command):
+    ours = f"{sys.executable} -m jaxrts tron bot --seconds 0.05"
+    straight = (
+        f"{sys.executable} -c \"print('1\\n' * 9, flush=True); import sys; sys.stdin.read()\""
+    )
+    limits = "--seconds", 30, "--first-seconds", 60
+    status, out, _ = command("tron", "referee", "open9", ours, straight, *limits)
+    assert status == 0 and "Player 1 wins" in out and "Player 2: it hit a wall" in out

@@ -1,0 +1,146 @@
+import json
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from scipy import ndimage
+
+import jaxrts
+from jaxrts import Ending, InputError, Logits, Orders
+from jaxrts.games import tron
+from jaxrts.games.tron import territory
+from jaxrts.games.tron.state import from_maps
+
+GAME, KEY = tron.Tron(), jaxrts.game_keys(0, 0)
+NORTH, EAST, SOUTH, WEST = range(4)
+ROOM = "7 4\n#######\n#1    #\n#    2#\n#######\n"
+
+
+def board(*rows):
+    return tron.parse_map("\n".join([f"{len(rows[0])} {len(rows)}", *rows]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "turns", "winner"),
+    [
+        (["1 2"], [(EAST, WEST)], -1),
+        (["12"], [(EAST, WEST)], -1),
+        (["1#2"], [(EAST, NORTH)], -1),
+        (["12 "], [(EAST, EAST)], 1),
+        (["1   2"], [(EAST, EAST)], 0),
+        (["1      2"], [(EAST, WEST), (WEST, WEST)], 1),
+        (["1   2"], [(EAST, -1)], 0),
+    ],
+)
+def test_crashes(rows, turns, winner):
+    state = GAME.start(board(*rows))
+    for moves in turns:
+        assert GAME.status(state).running
+        state = GAME.step(state, tuple(Orders(np.int32([move])) for move in moves), KEY)
+    assert GAME.status(state) == (Ending.ELIMINATION, winner)
+
+
+def test_no_policy_sees_the_others_pending_move():
+    spy = Logits(
+        lambda _, state, player: jnp.where(state.pending.max() >= 0, jnp.nan, jnp.zeros(4))
+    )
+    state = GAME.commit(GAME.start(tron.parse_map(ROOM)), 0, Orders(np.int32([SOUTH])))
+    after = GAME.turn(state, spy, spy, KEY)
+    assert GAME.status(after).running and after.y[0] == 2
+
+
+def test_games_on_the_widest_board_follow_the_plain_rules():
+    wide = tron.Map(50, 50, frozenset({(33, 46)}), ((31, 48), (32, 47)))
+    keys = jaxrts.game_keys(3, np.arange(6))
+    played = jaxrts.play(GAME, GAME.start(wide), tron.random(), tron.random(), keys)
+    for key, winner, cycles in zip(keys, played.winner, played.cycles, strict=True):
+        replay = tron.record(wide, tron.random(), tron.random(), key)
+        boards, (a, b) = list(replay.boards()), (trail[-1] for trail in replay.trails())
+        alive = [boards[-1].is_free(cell) and a != b for cell in (a, b)]
+        assert len(boards) == len(replay.moves) == cycles
+        assert winner == (alive.index(True) if any(alive) else -1)
+
+
+def test_voronoi():
+    boards = board("1   2", "#### "), board("1 #  ", "  #2 "), board("12   ")
+    flood = territory.voronoi(from_maps(boards))
+    assert flood.cells.T.tolist() == [[1, 2], [3, 3], [0, 3]]
+    assert flood.edges.T.tolist() == [[1, 1], [4, 4], [0, 4]]
+    assert flood.apart.tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize("name", tron.BUILTIN_MAPS)
+def test_built_in_maps_are_symmetric_and_connected(name):
+    own = tron.load_map(name)
+    cells = np.array([list(row) for row in tron.format_map(own).splitlines()[1:]])
+    assert ((cells == "#") == (cells == "#")[::-1, ::-1]).all()
+    assert cells[::-1, ::-1][cells == "1"] == "2" and ndimage.label(cells != "#")[1] == 1
+
+
+def test_a_map_reads_the_same_however_it_was_saved(tmp_path):
+    text = "\n" + ROOM.replace("7 4", "7\t4 ").replace("2#", "2#  ") + " \n\n"
+    (tmp_path / "m.txt").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
+    assert tron.format_map(tron.load_map(tmp_path / "m.txt")) == ROOM
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error"),
+    [
+        ("7 4", "51 4", "sides must be from 1 to 50"),
+        ("7 4", "7 5", "should have 5 rows"),
+        ("#1    #", "#1   #", "line 3 has 6 characters"),
+        ("2", "1", "needs one 1, and has 2"),
+        ("2", "x", "line 4: 'x' is not"),
+    ],
+)
+def test_a_damaged_map_is_named(old, new, error):
+    with pytest.raises(InputError, match=error):
+        tron.parse_map(ROOM.replace(old, new))
+
+
+def test_the_commands_play_tron(command, tmp_path):
+    careful, options = (
+        "steering(hug=1, dead_end=-9)",
+        ("--game", "tron", "--map", "open9", "--json"),
+    )
+    result = json.loads(command("tournament", careful, "random", "--games", 2000, *options)[1])
+    assert result["score"][0][1] > 0.55
+    result = json.loads(
+        command("match", careful, "random", "--games", 2, "--record", "r", *options)[1]
+    )
+    lengths = [len(tron.load_replay(file).moves) for file in sorted(tmp_path.glob("r/game-*.json"))]
+    assert np.mean(lengths) == result["mean_cycles"]
+    command(
+        "replay", careful, "random", "--index", 1, "--save", "g.json", "--gif", "g.gif", *options
+    )
+    assert tron.load_replay("g.json") == tron.load_replay("r/game-00001.json")
+    assert (tmp_path / "g.gif").read_bytes().startswith(b"GIF")
+    shown = command("replay", "g.json", "--game", "tron", "--cycle", 3)[1]
+    assert [shown.count(symbol) for symbol in "ab12"] == [3, 3, 1, 1]
+    assert (
+        "plays microrts, and not tron"
+        in command("match", "mcts(playout=biased)", "random", *options)[2]
+    )
+    assert "plays tron, and not microrts" in command("match", "voronoi", "random")[2]
+
+
+def test_the_harness_plays_tron(command, tmp_path):
+    (tmp_path / "e.toml").write_text(
+        'jaxrts_experiment = 1\ngame = "tron"\ntask = "portfolio"\nschedule.train = 40\n'
+        'setting.agents = ["steering(dead_end=9)", "steering(hug=1, dead_end=-9)"]\n'
+        "learners = {best_plan = {}, uniform = {}}\nmetrics = ['won']\nschedule.test = 40"
+    )
+    best, uniform = json.loads(command("run", "e.toml", "--json")[1])["final"]
+    assert best["mean"] > uniform["mean"] + 0.1
+
+
+def test_the_page_steps(command, chromium, tmp_path):
+    tron.save_replay("g.json", tron.Replay(tron.parse_map(ROOM), ((EAST, WEST), (EAST, NORTH))))
+    command("replay", "g.json", "--game", "tron", "--html", "g.html")
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=chromium) as browser:
+        (page := browser.new_page()).goto((tmp_path / "g.html").as_uri())
+        page.click("#step")
+        expect(page.locator("polyline").first).to_have_attribute("points", "1.5,1.5 2.5,1.5")
+        page.click("#play")
+        expect(page.locator("#turn")).to_have_text("2")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from jaxrts import InputError
-from jaxrts.cli import app
+from jaxrts.cli import app, main
 from jaxrts.interop import distribution
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -42,7 +42,7 @@ def command(tmp_path, monkeypatch, capsys):
     """Runs a command in an empty folder, and gives (status, stdout, stderr)."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(app, "use_compile_cache", lambda: None)
-    return lambda *args: (app.main(list(map(str, args))), *capsys.readouterr())
+    return lambda *args: (main(list(map(str, args))), *capsys.readouterr())
 
 
 def missing(reason):

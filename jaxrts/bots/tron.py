@@ -13,9 +13,9 @@ from jaxrts import arguments, backend, noise
 from jaxrts.bots.tron_leaves import Flooded, Territorial
 from jaxrts.game import NO_ORDER, Game, Orders, Player, flattened, join, take
 from jaxrts.games.tron import Map, State, Tron, chambers, territory
-from jaxrts.games.tron.maps import MAX_SIDE, Cell, beside
 from jaxrts.games.tron.policies import approach
 from jaxrts.games.tron.state import from_maps, hidden, of, seats
+from jaxrts.games.tron_board import MAX_SIDE, Cell, beside, format_map
 from jaxrts.policy import DrawingPolicy, Policy
 from jaxrts.search import MCTS, mcts
 
@@ -34,6 +34,13 @@ class Thought(NamedTuple):
     lines: tuple[list[Cell], ...]
     """The cells that each player is expected to pass."""
     iterations: int
+
+    def picture(self, board: Map) -> str:
+        marks = dict.fromkeys(self.searched, ".")
+        for line, symbol in zip(self.lines[::-1], "o*", strict=True):
+            marks |= dict.fromkeys(line, symbol)
+        legend = f"{self.iterations:,} iterations; . searched, * our line, o theirs"
+        return format_map(board, marks).partition("\n")[2] + legend
 
 
 @jax.tree_util.register_dataclass

@@ -1,5 +1,5 @@
-"""The command line: each command parses, calls one function of `jaxrts.experiments`, and prints."""
+"""The command line: each command parses, calls one function, and prints."""
 
-from jaxrts.cli.app import main
+from jaxrts.cli.program import main
 
 __all__ = ["main"]

@@ -1,7 +1,5 @@
-"""The commands under one program, and how it ends."""
+"""The commands under one program."""
 
-import sys
-from collections.abc import Sequence
 from importlib import metadata
 from typing import Annotated
 
@@ -30,18 +28,9 @@ from jaxrts.cli import (
     verify,
     versus,
 )
-from jaxrts.errors import InputError
+from jaxrts.cli.program import new_app
 
-BAD_INPUT = 2
-CLOSED_PIPE = 141
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+app = new_app()
 app.command("match")(match.command)
 app.command("sweep")(sweep.command)
 app.command("optimize")(optimize.command)
@@ -79,16 +68,3 @@ def _program(
 ) -> None:
     """Exact, batched microRTS. Exit status: 0 success, 1 a failed check, 2 bad input."""
     use_compile_cache()
-
-
-def main(args: Sequence[str] | None = None) -> int:
-    """Runs one command, by default the process's, and gives its exit status."""
-    try:
-        app(args, prog_name="jaxrts")
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return BAD_INPUT
-    except SystemExit as end:
-        # Typer's own status for a closed pipe is 1, which here means a failed check.
-        return CLOSED_PIPE if isinstance(end.__context__, BrokenPipeError) else int(end.code or 0)
-    return 0

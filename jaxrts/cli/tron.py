@@ -1,53 +1,21 @@
 """`jaxrts tron`."""
 
-import enum
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from jaxrts import bots
-from jaxrts.cli import options, output
+from jaxrts.cli import options, output, tron_bot
 from jaxrts.games import tron
-from jaxrts.interop import tron_bot, tron_referee
+from jaxrts.interop import tron_referee
 
 app = typer.Typer(no_args_is_help=True, help="Tron, by the protocol of the 2010 contest.")
+app.command("bot")(tron_bot.command)
 
 Board = Annotated[
     str, typer.Argument(metavar="MAP", help=f"A map file, or {', '.join(tron.BUILTIN_MAPS)}.")
 ]
-
-
-class Kind(enum.StrEnum):
-    VORONOI = "voronoi"
-    CONTESTANT = "contestant"
-
-
-@app.command()
-def bot(
-    kind: Annotated[Kind, typer.Argument(case_sensitive=False)] = Kind.VORONOI,
-    seconds: Annotated[
-        float, typer.Option(min=0.01, max=60, metavar="F", help="The most that a move takes.")
-    ] = tron_bot.SECONDS,
-    show: Annotated[
-        bool, typer.Option("--show", help="Print the searched cells and the line on stderr.")
-    ] = False,
-    warm: Annotated[
-        bool, typer.Option("--warm", help="Wait for the search, and so fill the compile cache.")
-    ] = False,
-    seed: options.Seed = 0,
-) -> None:
-    """Read boards on stdin, and answer each with a move on stdout."""
-    make = bots.voronoi if kind == Kind.VORONOI else bots.contestant
-    tron_bot.play_contest(
-        make(seconds=seconds * tron_bot.SEARCH_SHARE),
-        sys.stdin.buffer,
-        sys.stdout,
-        seconds=None if warm else seconds,
-        show=sys.stderr if show else None,
-        seed=seed,
-    )
 
 
 @app.command()

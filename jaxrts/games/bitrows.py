@@ -4,7 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, UInt32
 
-from jaxrts.games.grid import DIRECTIONS, Where, bit_mask, fence, neighbour
+from jaxrts.games.directions import DIRECTIONS
+from jaxrts.games.grid import Where, bit_mask, fence, neighbour
 
 Rows = UInt32[Array, "H K *batch"]
 WORD = 32

@@ -14,16 +14,12 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Int32, Integer, Shaped, UInt8
 
 from jaxrts import backend
+from jaxrts.games.directions import DIRECTIONS, STEPS, Offset
 
 Plane = Shaped[Array, "H W *batch"]
 Where = Bool[Array, "H W *batch"]
 Bytes = UInt8[Array, "H W *batch"]
 PerGame = Shaped[Array, "*batch"]
-Offset = tuple[int, int]
-
-STEPS: tuple[Offset, ...] = ((0, -1), (1, 0), (0, 1), (-1, 0))
-"""The (dx, dy) of directions 0 to 3."""
-DIRECTIONS = range(4)
 
 fence = lax.optimization_barrier
 """Has a value computed once, in a pass of its own. Otherwise XLA recomputes it for each reader."""

@@ -11,7 +11,7 @@ from jaxrts import files, programs
 from jaxrts.arguments import check_seconds
 from jaxrts.errors import InputError
 from jaxrts.games.tron import Map, Replay, format_map
-from jaxrts.games.tron.maps import beside
+from jaxrts.games.tron_board import beside
 
 __all__ = ["Verdict", "referee"]
 

@@ -1,17 +1,17 @@
 import io
+import subprocess
 import sys
-import threading
 
 import numpy as np
 import pytest
 
 import jaxrts
 from jaxrts import bots
+from jaxrts.contest import answer_in_time
 from jaxrts.experiments import describe, parse_agent
 from jaxrts.games import tron
 from jaxrts.games.tron import chambers
 from jaxrts.games.tron.state import from_maps
-from jaxrts.interop.tron_bot import play_contest
 from jaxrts.interop.tron_referee import referee
 from scripts import tron_bots
 
@@ -40,33 +40,10 @@ def test_the_bound_is_never_below_the_optimum_and_the_endgame_comes_near_it():
     assert tron_bots.filled(bots.voronoi(), rooms).sum() >= 0.97 * best.sum()
 
 
-@pytest.mark.parametrize("make", [bots.contestant, bots.voronoi])
-def test_a_bot_avoids_the_trap_and_shows_its_line(make):
-    moves, shown = io.StringIO(), io.StringIO()
-    text = tron.format_map(TRAP).replace("\n", "\r\n")
-    play_contest(make(), io.BytesIO(text.encode() * 2), moves, seconds=None, show=shown)
-    assert moves.getvalue() == "2\n2\n"
-    assert "#..1*" in shown.getvalue() and "127 iterations" in shown.getvalue()
-    assert make().act(tron.Tron(), tron.Tron().start(TRAP), 0, KEY).order.tolist() == [1]
-
-
 def test_the_contestant_alone_takes_the_larger_side():
     alone = tron.parse_map("12 1\n  1      # 2")
     thought = bots.contestant().think(alone, KEY)
     assert thought.move == 1 and thought.lines == ([(x, 0) for x in range(3, 9)], [])
-
-
-def test_a_search_that_is_late_gives_way_to_the_rule_of_thumb():
-    release = threading.Event()
-
-    class Stuck:
-        def think(self, board, key):
-            release.wait()
-
-    moves = io.StringIO()
-    play_contest(Stuck(), io.BytesIO(tron.format_map(TRAP).encode() * 2), moves, seconds=0.01)
-    release.set()
-    assert moves.getvalue() == "2\n2\n"
 
 
 def test_texts_read_back():
@@ -107,3 +84,31 @@ def test_the_bot_plays_under_the_referee(command):
     limits = "--seconds", 30, "--first-seconds", 60
     status, out, _ = command("tron", "referee", "open9", ours, straight, *limits)
     assert status == 0 and "Player 1 wins" in out and "Player 2: it hit a wall" in out
+
+
+@pytest.mark.parametrize("make", [bots.contestant, bots.voronoi])
+def test_a_bot_avoids_the_trap_and_shows_its_line(make):
+    thought = make().think(TRAP, KEY)
+    assert thought.move == 1 and "#..1*" in thought.picture(TRAP) and thought.iterations == 127
+    assert make().act(tron.Tron(), tron.Tron().start(TRAP), 0, KEY).order.tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("searcher", "seconds", "answers"),
+    [
+        (program(2, 3), 60, "2\n3\n"),
+        ([sys.executable, "-c", "while input() or 1: 0"], 0.01, "4\n4\n"),
+    ],
+)
+def test_only_a_search_that_is_late_gives_way_to_the_rule_of_thumb(searcher, seconds, answers):
+    boards, moves = io.BytesIO(b"4 1\r\n 1 2\r\n" * 2), io.StringIO()
+    answer_in_time(searcher, boards, moves, seconds)
+    assert moves.getvalue() == answers
+
+
+def test_the_bot_starts_without_jax_and_can_wait_for_its_search():
+    code = "import sys, jaxrts.cli; sys.exit('jax' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+    ours = [sys.executable, "-m", "jaxrts", "tron", "bot", "--warm", "--show"]
+    done = subprocess.run(ours, input="9 1\n 1   #  2\n", text=True, capture_output=True)
+    assert done.stdout == "2\n" and done.stderr.startswith(" 1***#  2")

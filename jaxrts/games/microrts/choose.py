@@ -8,7 +8,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Int32, UInt16
 
 from jaxrts import noise
-from jaxrts.games.grid import DIRECTIONS, Bytes, Where, bit_mask, fence, least, neighbour
+from jaxrts.games.directions import DIRECTIONS
+from jaxrts.games.grid import Bytes, Where, bit_mask, fence, least, neighbour
 from jaxrts.games.microrts import claims, codes
 from jaxrts.games.microrts.claims import NEVER
 from jaxrts.games.microrts.draw import PerVerb, draw

@@ -8,17 +8,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int32, UInt16
 
-from jaxrts.games.grid import (
-    DIRECTIONS,
-    Bytes,
-    Where,
-    either,
-    facing,
-    fence,
-    least,
-    neighbour,
-    opposite,
-)
+from jaxrts.games.directions import DIRECTIONS
+from jaxrts.games.grid import Bytes, Where, either, facing, fence, least, neighbour, opposite
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.state import State, player_totals
 from jaxrts.games.microrts.units import UnitTable

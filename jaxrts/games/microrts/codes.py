@@ -18,7 +18,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Int16
 
-from jaxrts.games.grid import Bytes, Offset, Where, lookup
+from jaxrts.games.directions import Offset
+from jaxrts.games.grid import Bytes, Where, lookup
 from jaxrts.games.microrts.units import MOBILE, PRODUCTS, Kind, UnitTable, Verb
 
 EMPTY, WALL = 7, 8

@@ -8,9 +8,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Int16, Int32, UInt16
 
 from jaxrts import noise
+from jaxrts.games.directions import DIRECTIONS, STEPS
 from jaxrts.games.grid import (
-    DIRECTIONS,
-    STEPS,
     Bytes,
     Plane,
     Where,

@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from jaxrts.games.grid import STEPS
+from jaxrts.games.directions import STEPS
 from jaxrts.games.microrts.formats.traces import Entry
 from jaxrts.games.microrts.maps import Order, Unit
 from jaxrts.games.microrts.units import Kind, Verb

@@ -7,8 +7,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int32, UInt32
 
+from jaxrts.games.directions import DIRECTIONS
 from jaxrts.games.grid import (
-    DIRECTIONS,
     Bytes,
     Where,
     anywhere,

@@ -7,7 +7,7 @@ from jaxtyping import Int32
 
 from jaxrts.errors import InputError
 from jaxrts.game import NO_ORDER, Orders
-from jaxrts.games.grid import DIRECTIONS
+from jaxrts.games.directions import DIRECTIONS
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.game import MicroRTS
 from jaxrts.games.microrts.maps import Order

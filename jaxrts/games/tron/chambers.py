@@ -14,7 +14,8 @@ from jaxrts import backend
 from jaxrts.backend import item, with_item
 from jaxrts.game import Player, select
 from jaxrts.games.bitrows import WORD
-from jaxrts.games.grid import DIRECTIONS, STEPS, fence
+from jaxrts.games.directions import DIRECTIONS, STEPS
+from jaxrts.games.grid import fence
 from jaxrts.games.tron.state import State, of
 
 Number = Int32[Array, ""]

@@ -24,11 +24,12 @@ from jaxrts.game import (
     select,
     take,
 )
-from jaxrts.games.grid import DIRECTIONS
+from jaxrts.games.directions import DIRECTIONS
 from jaxrts.games.tron import policies
 from jaxrts.games.tron import state as rules
-from jaxrts.games.tron.maps import Map, load_map
+from jaxrts.games.tron.generate import load_map
 from jaxrts.games.tron.state import MAX_CYCLES, State, of
+from jaxrts.games.tron_board import Map
 from jaxrts.noise import Keys
 from jaxrts.policy import DrawingPolicy, Policy
 

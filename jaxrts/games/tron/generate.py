@@ -1,14 +1,18 @@
-"""Maps that a half turn leaves the same."""
+"""Generated maps, which a half turn leaves the same, and finding a map by its name."""
 
 import dataclasses
+import os
+from pathlib import Path
 
 import numpy as np
 
+from jaxrts import files
 from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
-from jaxrts.games.tron.maps import MAX_SIDE, Map
+from jaxrts.games.tron_board import MAX_SIDE, Map, parse_map
 from jaxrts.games.walls import symmetric_walls
 
+MAX_BYTES = 64 * 1024
 MOST_WALLS = 0.4
 _BUILTIN = {
     "open9": (9, 0.0, 0),
@@ -40,3 +44,15 @@ def random_map(width: int = 15, height: int = 15, *, walls: float = 0.12, seed: 
     inside = symmetric_walls(dice, np.zeros_like(present), present, int(walls * present.size))
     cells = frozenset((u, v) for v, u in np.argwhere(np.pad(inside, 1, constant_values=1)).tolist())
     return Map(width, height, cells, heads, f"random{width}x{height}-{seed}")
+
+
+def load_map(source: Map | files.PathLike) -> Map:
+    """One of `BUILTIN_MAPS`, or a map file."""
+    if isinstance(source, Map):
+        return source
+    if isinstance(source, str) and source.lower() in BUILTIN_MAPS:
+        return builtin(source.lower())
+    with files.naming(source):
+        if not os.path.lexists(source):
+            raise InputError(f"neither a file nor one of the Tron maps {', '.join(BUILTIN_MAPS)}")
+        return parse_map(files.read_text(source, MAX_BYTES), Path(source).stem)

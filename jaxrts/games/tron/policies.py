@@ -11,7 +11,8 @@ from jaxtyping import Array, ArrayLike, Float, Float32, Int
 from jaxrts import arguments, noise
 from jaxrts.errors import InputError
 from jaxrts.game import NO_ORDER, Game, Orders, Player
-from jaxrts.games.grid import STEPS, bit_mask, count, nth_bit
+from jaxrts.games.directions import STEPS
+from jaxrts.games.grid import bit_mask, count, nth_bit
 from jaxrts.games.tron.state import State, free_around, of
 from jaxrts.policy import DrawingPolicy, Policy
 

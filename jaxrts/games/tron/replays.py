@@ -14,8 +14,8 @@ from jaxrts.documents import Field
 from jaxrts.errors import InputError
 from jaxrts.game import Ending, take
 from jaxrts.games.tron.game import Tron
-from jaxrts.games.tron.maps import Cell, Map, beside, format_map, parse_map
 from jaxrts.games.tron.state import from_maps
+from jaxrts.games.tron_board import Cell, Map, beside, format_map, parse_map
 from jaxrts.policy import Policy
 
 FORMAT = 1

@@ -14,8 +14,9 @@ from jaxtyping import Array, Bool, Int8, Int32
 from jaxrts.arguments import check_range
 from jaxrts.game import NO_ORDER, Ending, Player, Status, select
 from jaxrts.games.bitrows import WORD, Rows
-from jaxrts.games.grid import DIRECTIONS, STEPS, Offset, fence, lookup
-from jaxrts.games.tron.maps import Map
+from jaxrts.games.directions import DIRECTIONS, STEPS, Offset
+from jaxrts.games.grid import fence, lookup
+from jaxrts.games.tron_board import Map
 
 MAX_CYCLES = 1_000_000_000
 _ROWS = 16

@@ -6,7 +6,7 @@ from scipy import ndimage
 import jaxrts
 from jaxrts import InputError
 from jaxrts.experiments import Arena, describe, match, parse_agent
-from jaxrts.games.grid import STEPS
+from jaxrts.games.directions import STEPS
 from jaxrts.games.microrts import (
     BOTS,
     Kind,

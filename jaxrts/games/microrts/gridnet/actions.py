@@ -9,7 +9,8 @@ from jaxtyping import Array, Bool, Float32, Int, Int16, Int32
 
 from jaxrts.errors import InputError
 from jaxrts.game import Player
-from jaxrts.games.grid import STEPS, Bytes, Where, fence, least, lookup, total, union
+from jaxrts.games.directions import STEPS
+from jaxrts.games.grid import Bytes, Where, fence, least, lookup, total, union
 from jaxrts.games.microrts import claims, codes, issue
 from jaxrts.games.microrts.claims import NOBODY
 from jaxrts.games.microrts.gridnet.planes import ATTACK_AT, SIZES

@@ -11,7 +11,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Int32
 
 from jaxrts.game import Player
-from jaxrts.games.grid import DIRECTIONS, Where, beside, cell_numbers, fence, least
+from jaxrts.games.directions import DIRECTIONS
+from jaxrts.games.grid import Where, beside, cell_numbers, fence, least
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.claims import NOBODY
 from jaxrts.games.microrts.scripts.paths import NO_WAY, first_step

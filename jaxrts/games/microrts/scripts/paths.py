@@ -7,16 +7,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Int32
 
 from jaxrts.games.bitrows import Rows, rows, stepped
-from jaxrts.games.grid import (
-    DIRECTIONS,
-    Where,
-    bit_mask,
-    cell_numbers,
-    either,
-    fence,
-    has_bit,
-    union,
-)
+from jaxrts.games.directions import DIRECTIONS
+from jaxrts.games.grid import Where, bit_mask, cell_numbers, either, fence, has_bit, union
 from jaxrts.games.microrts.scripts.places import Place, difference, mark, within
 
 NO_WAY = -1

@@ -1,17 +1,14 @@
-"""Boards as plain values, and as the contest's text."""
+"""Tron's boards as plain values, and as the contest's text. This needs no JAX."""
 
 import dataclasses
-import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 from jaxrts import files
 from jaxrts.errors import InputError
-from jaxrts.games.grid import STEPS
+from jaxrts.games.directions import STEPS
 
 MAX_SIDE = 50
-MAX_BYTES = 64 * 1024
 Cell = tuple[int, int]
 
 
@@ -89,17 +86,3 @@ def format_map(board: Map, marks: Mapping[Cell, str] | None = None) -> str:
         "".join(symbols.get((x, y), " ") for x in range(board.width)) for y in range(board.height)
     )
     return "".join(f"{line}\n" for line in [f"{board.width} {board.height}", *rows])
-
-
-def load_map(source: Map | files.PathLike) -> Map:
-    """One of `BUILTIN_MAPS`, or a map file."""
-    from jaxrts.games.tron.generate import BUILTIN_MAPS, builtin  # Which imports this module.
-
-    if isinstance(source, Map):
-        return source
-    if isinstance(source, str) and source.lower() in BUILTIN_MAPS:
-        return builtin(source.lower())
-    with files.naming(source):
-        if not os.path.lexists(source):
-            raise InputError(f"neither a file nor one of the Tron maps {', '.join(BUILTIN_MAPS)}")
-        return parse_map(files.read_text(source, MAX_BYTES), Path(source).stem)

@@ -1,0 +1,7 @@
+"""Up, right, down and left, in every game."""
+
+Offset = tuple[int, int]
+
+STEPS: tuple[Offset, ...] = ((0, -1), (1, 0), (0, 1), (-1, 0))
+"""The (dx, dy) of directions 0 to 3."""
+DIRECTIONS = range(4)

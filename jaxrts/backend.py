@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 _CPU_PASSES_OFF = (
     "cse_barrier_expander",  # In JAX 0.10 it drops optimisation barriers.
     "small-while-loop-hoisting",  # It fails on a small board's loops once the barriers stay.
+    "while-loop-invariant-code-motion",  # It takes work out of loops that seldom run at all.
     "cpu-parallel-task-assigner",  # It gives threads to loops that are too short for them.
 )
 _CPU_OPTIONS = {

@@ -19,7 +19,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Int16
 
 from jaxrts.games.directions import Offset
-from jaxrts.games.grid import Bytes, Where, lookup
+from jaxrts.games.grid import Bytes, Where, fence, lookup
 from jaxrts.games.microrts.units import MOBILE, PRODUCTS, Kind, UnitTable, Verb
 
 EMPTY, WALL = 7, 8
@@ -122,12 +122,16 @@ def top_cost(table: UnitTable) -> int:
 def duration_of(table: UnitTable, piece: Bytes, order: Bytes) -> Int16[Array, "H W *batch"]:
     """How long each order lasts, legal or not. A NONE is taken to last `PAUSE`."""
 
+    fields = "build_time", "move_time", "attack_time", "harvest_time"
+    times = [getattr(table[kind], field) for kind in PRODUCTS for field in fields]
+    narrowest = np.uint8 if max(times) <= 255 else np.int16
+
     def own(field: str) -> Array:
         times = {kind: max(getattr(table[kind], field), 1) for kind in PRODUCTS}
-        return lookup(times, kind_of(piece), np.int16, times[Kind.WORKER])
+        return lookup(times, kind_of(piece), narrowest, times[Kind.WORKER])
 
     builds = {kind: table[kind].build_time for kind in PRODUCTS}
-    cycles = lookup(builds, product_of(order), np.int16, PAUSE)
+    cycles = lookup(builds, product_of(order), narrowest, PAUSE)
     cycles = jnp.where(is_verb(order, MOVE) | is_verb(order, RETURN), own("move_time"), cycles)
     cycles = jnp.where(is_verb(order, HARVEST), own("harvest_time"), cycles)
-    return jnp.where(is_attack(order), own("attack_time"), cycles)
+    return fence(jnp.where(is_attack(order), own("attack_time"), cycles)).astype(jnp.int16)

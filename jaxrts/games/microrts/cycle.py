@@ -29,6 +29,8 @@ from jaxrts.games.microrts.state import MAX_RANK, State, player_totals
 from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE, PRODUCTS, Kind, UnitTable
 
 Amounts = Int16[Array, "H W *batch"]
+_SMALL_LOAD = 15
+"""Loads up to this are summed as bytes."""
 
 
 def jump(
@@ -163,9 +165,10 @@ def _pay(table: UnitTable, state: State, due: Bytes) -> _Payments:
     group = due >> 2
     seniority = lookup({g: longest_first.index(t) for g, t in durations.items()}, group, np.uint8)
     # An entry sorts by order of issue, and carries the owner and the product in its low byte.
-    entry = seniority.astype(jnp.int32) << 24 | state.rank.astype(jnp.int32) << 8
-    entry |= state.piece & codes.OWNED | group
-    queue = fence(jnp.where(producing | returning & returns_queue, entry, NOBODY))
+    queued = producing | returning & returns_queue
+    seniority, low = fence((seniority, jnp.where(queued, state.piece & codes.OWNED | group, 0)))
+    entry = seniority.astype(jnp.int32) << 24 | state.rank.astype(jnp.int32) << 8 | low
+    queue = fence(jnp.where(low != 0, entry, NOBODY))
 
     def serve(p: _Payments) -> _Payments:
         live = p.current != NOBODY
@@ -188,7 +191,12 @@ def _pay(table: UnitTable, state: State, due: Bytes) -> _Payments:
     if returns_queue:
         return p
     loads = fence(jnp.where(returning, state.load, 0))
-    return p._replace(bank=p.bank + player_totals(state.piece, loads, MAX_AMOUNT))
+    returned = lax.cond(
+        anywhere(fence(loads > _SMALL_LOAD)),
+        lambda: player_totals(state.piece, loads, MAX_AMOUNT),
+        lambda: player_totals(state.piece, fence(loads.astype(jnp.uint8)), _SMALL_LOAD),
+    )
+    return p._replace(bank=p.bank + returned)
 
 
 def _damage(table: UnitTable, state: State, due: Bytes, key: noise.Keys) -> Amounts:

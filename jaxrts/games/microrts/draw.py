@@ -50,13 +50,14 @@ def draw(piece: Bytes, legal: Legal, weights: tuple[PerVerb, PerVerb], seed: noi
         return orders.astype(jnp.float32) * each
 
     free, near = count(legal.free), count(legal.near)
-    attacks, jobs = near + count(legal.far).astype(jnp.uint8), count(legal.work)
-    products = count(legal.products)
+    # Bytes are counted in passes of their own, where a vector holds four times as many as floats.
+    moves, makes = jnp.where(legal.mobile, free, 0), free * count(legal.products)
+    attacks, jobs, makes, moves = fence((near + legal.shots, count(legal.work), makes, moves))
     job_weight = jnp.where(legal.loaded, weight(Verb.RETURN), weight(Verb.HARVEST))
     to_attack = mass(attacks, weight(Verb.ATTACK))
     to_work = to_attack + mass(jobs, job_weight)
-    to_produce = to_work + mass(free * products, weight(Verb.PRODUCE))
-    to_move = to_produce + mass(jnp.where(legal.mobile, free, 0), weight(Verb.MOVE))
+    to_produce = to_work + mass(makes, weight(Verb.PRODUCE))
+    to_move = to_produce + mass(moves, weight(Verb.MOVE))
     dice = noise.bits(fence(seed), cell_numbers(piece.shape))
     point = noise.unit_interval(dice) * (to_move + weight(Verb.NONE))
     attack, work, produce = point < to_attack, point < to_work, point < to_produce
@@ -66,11 +67,11 @@ def draw(piece: Bytes, legal: Legal, weights: tuple[PerVerb, PerVerb], seed: noi
         attack, codes.ATTACK, jnp.where(work, job, jnp.where(produce, codes.PRODUCE, first))
     )
     choices = jnp.where(
-        attack, attacks, jnp.where(work, jobs, jnp.where(produce, free * products, free))
+        attack, attacks, jnp.where(work, jobs, jnp.where(produce, makes, moves))
     )
     pick = noise.below(noise.scramble(dice), choices)
     both = fence((first.astype(jnp.int32) << 8 | pick).astype(jnp.uint16))
-    first, pick = (both >> 8).astype(jnp.uint8), both.astype(jnp.uint8)
+    first, pick = fence(((both >> 8).astype(jnp.uint8), both.astype(jnp.uint8)))
 
     nth_product = (pick >= free).astype(jnp.uint8) + (pick >= 2 * free)
     produce, attack = first == codes.PRODUCE, first == codes.ATTACK
@@ -103,7 +104,7 @@ def surprise(legal: Legal, weights: PerVerb, drawn: Bytes) -> PerVerb:
         Verb.RETURN: (jnp.where(legal.loaded, jobs, 0), codes.is_verb(drawn, codes.RETURN)),
         Verb.PRODUCE: (free * count(legal.products), codes.is_produce(drawn)),
         Verb.ATTACK: (
-            count(legal.near) + count(legal.far).astype(jnp.uint8),
+            count(legal.near) + legal.shots,
             codes.is_attack(drawn),
         ),
     }

@@ -13,6 +13,7 @@ from jaxrts.games.grid import (
     Where,
     anywhere,
     bit_mask,
+    count,
     either,
     fence,
     has_bit,
@@ -40,6 +41,8 @@ class Legal(NamedTuple):
     """Directions of enemies to attack."""
     far: UInt32[Array, "H W *batch"]
     """Bit i: an enemy to attack at `TARGETS[4 + i]`."""
+    shots: Bytes
+    """How many those are."""
 
 
 def legal_orders(table: UnitTable, state: State, acting: Where) -> Legal:
@@ -60,7 +63,7 @@ def legal_orders(table: UnitTable, state: State, acting: Where) -> Legal:
             affordable(table, piece, state.bank),
         )
     )
-    return Legal(free, mobile, work, loaded, products, near, _far_enemies(table, piece, acting))
+    return Legal(free, mobile, work, loaded, products, near, *_far_enemies(table, piece, acting))
 
 
 def affordable(table: UnitTable, piece: Bytes, funds: Int32[Array, "2 *batch"]) -> Bytes:
@@ -72,7 +75,7 @@ def affordable(table: UnitTable, piece: Bytes, funds: Int32[Array, "2 *batch"]) 
     return lookup(makes, codes.kind_of(piece), np.uint8) & codes.by_owner(piece, fence(covered))
 
 
-def _far_enemies(table: UnitTable, piece: Bytes, acting: Where) -> UInt32[Array, "H W *batch"]:
+def _far_enemies(table: UnitTable, piece: Bytes, acting: Where) -> tuple[UInt32[Array, "H W *batch"], Bytes]:
     offsets = codes.TARGETS[4:]
     reach = {
         kind: sum(
@@ -84,16 +87,17 @@ def _far_enemies(table: UnitTable, piece: Bytes, acting: Where) -> UInt32[Array,
         if table[kind].attack_range > 1
     }
 
-    def nobody() -> Array:
-        return jnp.zeros(piece.shape, jnp.uint32)
+    def nobody() -> tuple[Array, Array]:
+        return jnp.zeros(piece.shape, jnp.uint32), jnp.zeros_like(piece)
 
-    def search() -> Array:
+    def search() -> tuple[Array, Array]:
         enemy = (piece & codes.OWNED) ^ codes.OWNED
         seen = [shifted(piece, offset) & enemy != 0 for offset in offsets]
         low, middle, high = (
             fence(bit_mask(seen[i : i + 8])).astype(jnp.uint32) for i in (0, 8, 16)
         )
-        return (low | middle << 8 | high << 16) & lookup(reach, codes.kind_of(piece), np.uint32)
+        far = (low | middle << 8 | high << 16) & lookup(reach, codes.kind_of(piece), np.uint32)
+        return (far := fence(far)), count(far).astype(jnp.uint8)
 
     if not reach:
         return nobody()

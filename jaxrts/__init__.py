@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxrts.backend import jit, use_compile_cache
+    from jaxrts.cluster import join_cluster
     from jaxrts.diagnosis import diagnose
     from jaxrts.errors import InputError
     from jaxrts.game import NO_ORDER, Ending, Game, Orders, Status, stack, take
@@ -25,12 +26,13 @@ __all__ = [
     "diagnose",
     "game_keys",
     "jit",
+    "join_cluster",
     "play",
     "stack",
     "take",
     "use_compile_cache",
 ]
-_HOMES = "errors", "backend", "game", "policy", "runner", "diagnosis"
+_HOMES = "errors", "backend", "game", "policy", "runner", "diagnosis", "cluster"
 
 
 def __getattr__(name: str) -> Any:

@@ -2,9 +2,10 @@
 
 import concurrent.futures
 import functools
+import itertools
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 import jax
@@ -12,6 +13,7 @@ import jax.extend.core
 import jax.numpy as jnp
 import numpy as np
 from jax.experimental.xla_metadata import set_xla_metadata
+from jax.sharding import Mesh
 
 from jaxrts import files
 
@@ -19,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+DEVICES = "devices"
 _CPU_PASSES_OFF = (
     "cse_barrier_expander",  # In JAX 0.10 it drops optimisation barriers.
     "small-while-loop-hoisting",  # It fails on a small board's loops once the barriers stay.
@@ -31,6 +34,8 @@ _CPU_OPTIONS = {
 }
 _CPU_BATCH_BYTES = 512 * 1024
 _ACCELERATOR_BATCH_BYTES = 16 * 1024 * 1024
+_WORKING_COPIES = 256
+"""Room for a batch's intermediate values, dense tables of orders included."""
 _MOST_HOST_BYTES = 4 << 30
 _SINGLE_COST = 16
 """A game on its own costs about as much as this many lanes of a batch."""
@@ -102,7 +107,9 @@ def lanes(state: Any, games: int = 1) -> int:
     large one.
     """
     size = sum(field.nbytes for field in jax.tree.leaves(state)) // games
-    budget, most = (_CPU_BATCH_BYTES, 128) if on_cpu() else (_ACCELERATOR_BATCH_BYTES, 16_384)
+    budget, most = _CPU_BATCH_BYTES, 128
+    if not on_cpu():
+        budget, most = min(_ACCELERATOR_BATCH_BYTES, spare_memory() // _WORKING_COPIES), 16_384
     fitting = 1 << max(budget // size, 1).bit_length() - 1
     return min(max(fitting, 64 if size < 16_384 else 16), most)
 
@@ -113,10 +120,15 @@ def singly(games: int, lanes: int) -> bool:
 
 
 def workers() -> int:
-    """How many batches to run at once: on a CPU, one for each core that this process may use."""
-    if not on_cpu():
-        return 1
+    """How many batches to run at once: one for each device or, on a lone CPU, for each core."""
+    if not on_cpu() or jax.local_device_count() > 1:
+        return jax.local_device_count()
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def mesh(devices: Sequence[Any]) -> Mesh:
+    """The devices along one axis, `DEVICES`."""
+    return Mesh(np.array(devices), (DEVICES,))
 
 
 def spare_memory() -> int:
@@ -138,9 +150,19 @@ def spread(
 
     `stop` is set on the way out, so that long calls can give up after an error or a Ctrl-C.
     """
+    devices, own = jax.local_devices(), jax.config.jax_default_device  # type: ignore[attr-defined]
+    first = devices.index(own) if own in devices else 0
+
+    def placed(number: int, item: Item) -> Result:
+        """With several devices, the items take them in turn, from the caller's."""
+        if len(devices) == 1:
+            return function(item)
+        with jax.default_device(devices[(first + number) % len(devices)]):
+            return function(item)
+
     pool = concurrent.futures.ThreadPoolExecutor(at_once or workers())
     try:
-        yield from pool.map(function, items)
+        yield from pool.map(placed, itertools.count(), items)
     finally:
         if stop:
             stop.set()

@@ -4,6 +4,7 @@ Axes: `N` games, `S` start positions.
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -11,12 +12,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, ArrayLike, Int, Int32, Key
 
-from jaxrts import backend, schedule
+from jaxrts import backend, cluster, schedule
 from jaxrts.errors import InputError
 from jaxrts.fixtures import Finished, Fixtures, Outcomes
-from jaxrts.game import Ending, Game, select, take
+from jaxrts.game import Ending, Game, select, stack, stack_on_host, take
 from jaxrts.noise import keys_from, scatter
 from jaxrts.policy import Policy
 
@@ -68,10 +70,21 @@ def play(
 
 def as_they_end(game: Game, fixtures: Fixtures) -> Iterator[Finished]:
     """The games' outcomes, some at a time. A game without a result is an error."""
-    costly = fixtures.first.costly or fixtures.second.costly
-    for index, part in (schedule.play_costly if costly else _play_cheap)(game, fixtures):
+    games = len(fixtures.seat)
+    shares = [np.arange(first, games, cluster.shares()) for first in range(cluster.shares())]
+    parts = [fixtures] if len(shares) == 1 else map(fixtures.subset, shares[:games])
+    jobs = [(game, part, own) for part, own in zip(parts, shares, strict=False)]
+    for index, part in cluster.share_out(_play_share, jobs):
         check_results(index, part)
         yield index, part
+
+
+def _play_share(
+    game: Game, fixtures: Fixtures, numbers: Int[np.ndarray, " n"]
+) -> Iterator[Finished]:
+    costly = fixtures.first.costly or fixtures.second.costly
+    for index, part in (schedule.play_costly if costly else _play_cheap)(game, fixtures):
+        yield numbers[index], part
 
 
 def check_results(index: Int[np.ndarray, " n"], part: Outcomes) -> None:
@@ -98,7 +111,36 @@ def _play_cheap(game: Game, fixtures: Fixtures) -> Iterator[Finished]:
         outcomes = jax.device_get(_play_chunk(game, chunk, len(numbers), lanes))
         return numbers, take(outcomes, slice(len(numbers)))
 
-    return backend.spread(run, np.array_split(np.arange(games), min(chunks, games)))
+    def run_on_all(parts: list[Int[np.ndarray, " n"]]) -> Iterator[Finished]:
+        padded = parts + [parts[0][:1]] * (len(devices) - len(parts))
+        stacked = stack_on_host([fixtures.subset(np.resize(own, room)) for own in padded])
+        counts = np.array([len(own) for own in padded], np.int32)
+        played = jax.device_get(_play_chunks(game, stacked, counts, lanes, backend.mesh(devices)))
+        for device, own in enumerate(parts):
+            yield own, take(take(played, device), slice(len(own)))
+
+    devices, parts = jax.local_devices(), np.array_split(np.arange(games), min(chunks, games))
+    if len(devices) == 1 or len(parts) == 1:
+        return backend.spread(run, parts)
+    rounds = (parts[first : first + len(devices)] for first in range(0, len(parts), len(devices)))
+    return itertools.chain.from_iterable(map(run_on_all, rounds))
+
+
+@functools.partial(backend.jit, static_argnames=("lanes", "mesh"))
+def _play_chunks(game: Game, stacked: Fixtures, games: Any, lanes: int, mesh: Mesh) -> Outcomes:
+    """A chunk for each device, on the last axis. The devices never wait for each other."""
+
+    def last_axis(leaf: Any) -> PartitionSpec:
+        return PartitionSpec(*[None] * (leaf.ndim - 1), backend.DEVICES)
+
+    def own_chunk(shard: tuple[Fixtures, Any]) -> Outcomes:
+        return stack([_play_chunk(game, *take(shard, 0), lanes)])
+
+    specs = (jax.tree.map(last_axis, (stacked, games)),), PartitionSpec(None, backend.DEVICES)
+    sharded = jax.shard_map(
+        own_chunk, mesh=mesh, in_specs=specs[0], out_specs=specs[1], check_vma=False
+    )
+    return sharded((stacked, games))
 
 
 class _Lanes(NamedTuple):

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.sharding import Mesh
 from jaxtyping import Array, Float32, Int32, Key
 
-from jaxrts import backend
+from jaxrts import backend, cluster, noise
 from jaxrts.errors import InputError
 from jaxrts.game import Game, take
 from jaxrts.learners.playout_value import playout_value
@@ -77,6 +78,7 @@ def squared_errors(
     examples: Examples,
     key: Key[Array, ""],
     estimator: Estimator = Estimator(),
+    mesh: Mesh | None = None,
 ) -> Float32[Array, " S"]:
     """(V* − V)² for each position, as the product of two independent residuals.
 
@@ -87,10 +89,10 @@ def squared_errors(
     def residual(keys: Key[Array, " S"]) -> Float32[Array, " S"]:
         options = {name: getattr(estimator, name) for name in ("cycles", "discount", "baseline")}
         return value - playout_value(
-            game, policy, state, player, keys, estimator.playouts, **options
+            game, policy, state, player, keys, estimator.playouts, mesh=mesh, **options
         )
 
-    keys = jax.random.split(key, (2, len(value)))
+    keys = _split(key, 2 * len(value)).reshape(2, len(value))
     if estimator.symmetric:
         return lax.map(residual, keys).prod(axis=0)
     product = lax.stop_gradient(residual(keys[0])) * residual(keys[1])
@@ -108,7 +110,6 @@ def init(policy: DrawingPolicy, optimizer: "optax.GradientTransformation") -> Ba
     return Balancing(policy, optimizer.init(policy), jnp.int32(0))
 
 
-@functools.partial(backend.jit, static_argnames="optimizer")
 def update(
     game: Game,
     state: Balancing,
@@ -116,19 +117,65 @@ def update(
     key: Key[Array, ""],
     optimizer: "optax.GradientTransformation",
     estimator: Estimator = Estimator(),
+    mesh: Mesh | None = None,
 ) -> tuple[Balancing, Float32[Array, ""]]:
     """One step down half the mean squared error, and an estimate of that error before the step.
 
     Pass the same key throughout: a step's noise comes from the key and the step's number.
+    The devices of a `mesh` share the playouts. If they are other processes' too, those join in.
     """
+    chosen, words = _chosen(examples, key, state.steps, estimator)
+    if mesh is not None and mesh.is_multi_process:
+        given = jax.device_get((game, state.policy, chosen, words, estimator))
+        ids = [device.id for device in mesh.devices.flat]
+        half, gradient = cluster.together(_gradient_on, ids, *given)
+    else:
+        half, gradient = _gradient(game, state.policy, chosen, words, estimator, mesh)
+    return _stepped(state, gradient, optimizer), 2 * half
+
+
+def _split(key: Key[Array, ""], count: int) -> Key[Array, " count"]:
+    """`jax.random.split`, which counts in 64 bits, with 32."""
+    typed = noise.keys_from(noise.words_of(key, ()))
+    return jax.vmap(jax.random.fold_in, (None, 0))(typed, jnp.arange(count, dtype=jnp.uint32))
+
+
+@jax.jit
+def _chosen(
+    examples: Examples, key: Key[Array, ""], step: Int32[Array, ""], estimator: Estimator
+) -> tuple[Examples, Array]:
+    choosing, playing = _split(jax.random.fold_in(key, step), 2)
+    chosen = jax.random.key_data(_split(choosing, estimator.states))[:, 0] % len(examples.value)
+    return take(examples, chosen), jax.random.key_data(playing)
+
+
+@functools.partial(backend.jit, static_argnames="mesh")
+def _gradient(
+    game: Game,
+    policy: DrawingPolicy,
+    examples: Examples,
+    words: Array,
+    estimator: Estimator,
+    mesh: Mesh | None,
+) -> tuple[Float32[Array, ""], DrawingPolicy]:
+    def loss(policy: DrawingPolicy) -> Float32[Array, ""]:
+        key = noise.keys_from(words)
+        return squared_errors(game, policy, examples, key, estimator, mesh).mean() / 2
+
+    return jax.value_and_grad(loss)(policy)
+
+
+def _gradient_on(ids: list[int], *given: Any) -> Any:
+    """A mesh cannot be sent to another process, but the numbers of its devices can."""
+    devices = {device.id: device for device in jax.devices()}
+    return _gradient(*given, backend.mesh([devices[number] for number in ids]))  # type: ignore[call-arg]
+
+
+@functools.partial(jax.jit, static_argnames="optimizer")
+def _stepped(
+    state: Balancing, gradient: Any, optimizer: "optax.GradientTransformation"
+) -> Balancing:
     import optax  # Slow to import, and most commands have no use for it.
 
-    choosing, playing = jax.random.split(jax.random.fold_in(key, state.steps))
-    chosen = jax.random.randint(choosing, (estimator.states,), 0, len(examples.value), jnp.int32)
-
-    def loss(policy: DrawingPolicy) -> Float32[Array, ""]:
-        return squared_errors(game, policy, take(examples, chosen), playing, estimator).mean() / 2
-
-    half, gradient = jax.value_and_grad(loss)(state.policy)
     change, carried = optimizer.update(gradient, state.optimizer, state.policy)
-    return Balancing(optax.apply_updates(state.policy, change), carried, state.steps + 1), 2 * half
+    return Balancing(optax.apply_updates(state.policy, change), carried, state.steps + 1)

@@ -7,6 +7,7 @@ quiet machine. java_peer.py fetches the Java engine, and needs pip and a JDK.
 """
 
 import enum
+import functools
 import statistics
 import sys
 from typing import Annotated, Any
@@ -15,10 +16,11 @@ import java_peer
 import typer
 from tqdm import tqdm
 
-from jaxrts import InputError, backend, use_compile_cache
+from jaxrts import InputError, backend, files, use_compile_cache
 from jaxrts.cli import options, output
 from jaxrts.experiments import Arena, Rate, bench_games, bench_playouts, bench_search
-from jaxrts.games.microrts import BUILTIN_MAPS, STUDY_MAPS
+from jaxrts.experiments.bench_report import open_map
+from jaxrts.games.microrts import BUILTIN_MAPS, STUDY_MAPS, save_map
 
 CYCLES = 100
 START = 500
@@ -26,17 +28,32 @@ START = 500
 
 class Workload(enum.StrEnum):
     PLAYOUTS = "playouts"
+    GROUPED = "grouped-playouts"
     GAMES = "games"
     SEARCH = "search"
     MCTS_GAMES = "mcts-games"
+
+
+PLAYOUTS = Workload.PLAYOUTS, Workload.GROUPED
+
+
+def map_file(name: str) -> Any:
+    """Java's own file of a built-in map, or the empty board of a size."""
+    if not name.isdecimal():
+        return java_peer.map_path(name)
+    save_map(file := files.cache_folder() / f"open{name}.xml", open_map(int(name)))
+    return file
 
 
 def ours(
     workload: Workload, arena: Arena, seconds: float, iterations: int, batch: int | None
 ) -> Rate:
     match workload:
-        case Workload.PLAYOUTS:
-            return bench_playouts(arena, cycles=CYCLES, start=START, seconds=seconds)
+        case Workload.PLAYOUTS | Workload.GROUPED:
+            grouped = workload == Workload.GROUPED
+            return bench_playouts(
+                arena, cycles=CYCLES, start=START, seconds=seconds, grouped=grouped
+            )
         case Workload.GAMES:
             return bench_games(arena, seconds=seconds)
         case Workload.SEARCH:
@@ -46,8 +63,9 @@ def ours(
             return bench_games(arena, agent, agent, seconds=seconds, batch=batch, progress=True)
 
 
+@functools.cache
 def java(workload: Workload, name: str, seconds: float, warm_up: float, iterations: int) -> float:
-    file, timing = java_peer.map_path(name), (seconds, backend.workers(), warm_up)
+    file, timing = map_file(name), (seconds, backend.workers(), warm_up)
     agent = f"mcts:{iterations}"
     arguments = {
         Workload.PLAYOUTS: ("playouts", file, CYCLES, START, *timing),
@@ -94,7 +112,7 @@ def main(
         list[str] | None,
         typer.Option(
             "--map",
-            help="A built-in map; repeat it. By default the study's, and for playouts all.",
+            help="A built-in map or a size; repeat it. By default the study's, or all.",
         ),
     ] = None,
     seconds: Annotated[float, typer.Option(help="The least time for each measurement.")] = 10,
@@ -107,22 +125,34 @@ def main(
 ) -> None:
     """Measure jaxrts beside the Java engine."""
     use_compile_cache()
-    known = {name.lower(): name for name in BUILTIN_MAPS}
+    known = {name.lower(): name for name in [*BUILTIN_MAPS, *map(str, range(8, 129))]}
     if unknown := [name for name in maps or () if name.lower() not in known]:
         raise InputError(f"{unknown[0]} is not one of {', '.join(BUILTIN_MAPS)}")
     chosen = list(dict.fromkeys(known[name.lower()] for name in maps or ()))
     jobs = [
         (workload, name)
         for workload in dict.fromkeys(workloads or list(Workload)[:-1])
-        for name in chosen or (BUILTIN_MAPS if workload == Workload.PLAYOUTS else STUDY_MAPS)
+        for name in chosen or (BUILTIN_MAPS if workload in PLAYOUTS else STUDY_MAPS)
     ]
     java_peer.run(
         "games", java_peer.map_path(STUDY_MAPS[0]), 0, 1
     )  # Fails now if Java would later.
     rows = []
     for workload, name in tqdm(jobs, unit=" measurements"):
-        rate = ours(workload, Arena(name), seconds, iterations, batch)
-        theirs = java(workload, name, seconds, warm_up, iterations)
+        rate = ours(
+            workload,
+            Arena(open_map(int(name)) if name.isdecimal() else name),
+            seconds,
+            iterations,
+            batch,
+        )
+        theirs = java(
+            Workload.PLAYOUTS if workload in PLAYOUTS else workload,
+            name,
+            seconds,
+            warm_up,
+            iterations,
+        )
         rows.append(
             {"workload": workload, "jaxrts": rate.per_second, "java": theirs}
             | {"ratio": rate.per_second / theirs, "map": name, "unit": rate.unit}

@@ -29,6 +29,7 @@ from jaxrts.cli import (
     versus,
 )
 from jaxrts.cli.program import new_app
+from jaxrts.cluster import join_cluster
 
 app = new_app()
 app.command("match")(match.command)
@@ -65,6 +66,17 @@ def _program(
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
+    distributed: Annotated[
+        bool,
+        typer.Option("--distributed", help="Share the work among the tasks of a Slurm or MPI job."),
+    ] = False,
+    coordinator: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Share it by hand: process 0's address.")
+    ] = None,
+    processes: Annotated[int | None, typer.Option(metavar="N", help="How many there are.")] = None,
+    process: Annotated[int | None, typer.Option(metavar="I", help="This one, from 0.")] = None,
 ) -> None:
     """Exact, batched microRTS. Exit status: 0 success, 1 a failed check, 2 bad input."""
     use_compile_cache()
+    if distributed or (coordinator, processes, process) != (None, None, None):
+        join_cluster(coordinator, processes, process)

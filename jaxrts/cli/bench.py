@@ -1,11 +1,12 @@
-"""`jaxrts bench playouts`, `games` and `search`."""
+"""`jaxrts bench playouts`, `games`, `search` and `report`."""
 
 from typing import Annotated
 
 import typer
 
 from jaxrts.cli import options, output
-from jaxrts.experiments import Rate, bench_games, bench_playouts, bench_search
+from jaxrts.experiments import Rate, bench_games, bench_playouts, bench_report, bench_search
+from jaxrts.experiments.store import Within
 
 app = typer.Typer(no_args_is_help=True, help="Measure speed on this machine, on all cores.")
 
@@ -23,6 +24,10 @@ def playouts(
     cycles: Annotated[int, typer.Option(metavar="N", help="The length of a playout.")] = 100,
     start: Start = 500,
     seconds: Seconds = 5,
+    batch: Annotated[int | None, typer.Option(metavar="N", help="Games in one batch.")] = None,
+    grouped: Annotated[
+        bool, typer.Option("--grouped", help="One position for each batch.")
+    ] = False,
     max_cycles: options.MaxCycles = options.MAX_CYCLES,
     table: options.Table = options.TABLE,
     conflict: options.Conflict = None,
@@ -32,7 +37,14 @@ def playouts(
     """RandomBiased playouts a second, from unfinished games."""
     arena = options.arena(maps, table, conflict, max_cycles)
     rate = bench_playouts(
-        arena, cycles=cycles, start=start, seconds=seconds, seed=seed, progress=True
+        arena,
+        cycles=cycles,
+        start=start,
+        seconds=seconds,
+        batch=batch,
+        grouped=grouped,
+        seed=seed,
+        progress=True,
     )
     _show(rate, as_json)
 
@@ -94,6 +106,20 @@ def search(
         progress=True,
     )
     _show(rate, as_json)
+
+
+@app.command()
+def report(
+    seconds: Seconds = 2,
+    largest: Annotated[int, typer.Option(metavar="N", help="The widest map of the curve.")] = 128,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Every benchmark, on whatever device there is. It writes report.md and report.json."""
+    result = bench_report(
+        seconds=seconds, largest=largest, out=out or Within("runs"), progress=True
+    )
+    output.show(result.to_json(), f"{result.markdown()}\n{output.paths(result.files)}", as_json)
 
 
 def _show(rate: Rate, as_json: bool) -> None:

@@ -4,6 +4,7 @@ from jaxrts.experiments.agents import describe, load_policy, parse_agent, save_p
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.balance import BalanceResult, Method, balance, methods
 from jaxrts.experiments.bench import Rate, bench_games, bench_playouts, bench_search
+from jaxrts.experiments.bench_report import bench_report
 from jaxrts.experiments.compare_builds import compare_builds
 from jaxrts.experiments.evolve import EvolveResult, evolve
 from jaxrts.experiments.exploit import ExploitResult, exploit
@@ -42,6 +43,7 @@ __all__ = [
     "balance",
     "bench_games",
     "bench_playouts",
+    "bench_report",
     "bench_search",
     "compare_builds",
     "describe",

@@ -195,7 +195,9 @@ class _Job:
                 cost = steps * method.estimator.cost
                 return Trained(jax.device_get(end.policy), *errors, steps, cost)
 
-            results = backend.spread(trained, enumerate(train), stop=self.stop)
+            # Methods share the cores of one CPU, but several devices share each step.
+            at_once = 1 if jax.device_count() > 1 else None
+            results = backend.spread(trained, enumerate(train), at_once, self.stop)
             return dict(zip(train, results, strict=True))
 
     def _train(
@@ -204,12 +206,15 @@ class _Job:
         name, (optimizer, estimator, _) = f"method-{number}", method
         state = (self.run and self.run.load(name, state)) or state
         steps, saved = self.playouts // estimator.cost, time.monotonic()
+        mesh = backend.mesh(jax.devices()) if jax.device_count() > 1 else None
         examples, key = jax.device_put(self.data.training), self._key(number)
         report(int(state.steps) * estimator.cost)
         for step in range(int(state.steps), steps):
             if self.stop.is_set():
                 raise InterruptedError
-            state, error = balancing.update(self.game, state, examples, key, optimizer, estimator)
+            state, error = balancing.update(
+                self.game, state, examples, key, optimizer, estimator, mesh
+            )
             if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((error, state.policy))):
                 raise InputError(f"training diverged at step {step}: lower the learning rate")
             report(estimator.cost)

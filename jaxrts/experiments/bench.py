@@ -28,10 +28,10 @@ MAX_SECONDS = 3600
 MAX_PLAYOUT_CYCLES = 100_000
 MAX_BATCH = 1_000_000
 
-_CALL_SECONDS = 0.02
+_CALL_SECONDS = 0.04
 """Long enough for Python's share of a call not to count."""
 _ROUND_SECONDS = 1.0
-_BATCHES_OF_POSITIONS = 4
+_POSITIONS, _CELLS_OF_POSITIONS = 1024, 2**18
 _MOST_NODES = 2**21
 """In one worker's batch of searches."""
 
@@ -68,24 +68,34 @@ def bench_playouts(
     cycles: int = 100,
     start: int = 500,
     seconds: float = 5,
+    batch: int | None = None,
+    grouped: bool = False,
     seed: int = 0,
     progress: bool = False,
 ) -> Rate:
-    """RandomBiased playouts of `cycles` cycles, from unfinished games at about cycle `start`."""
+    """RandomBiased playouts of `cycles` cycles, from unfinished games at about cycle `start`.
+
+    A batch has different positions or, if `grouped`, one, as when a position is evaluated.
+    """
     _check(arena, seconds, seed, start)
     check_range("the playout length", cycles, 1, MAX_PLAYOUT_CYCLES)
     game, state = arena.game, opening(arena)
-    lanes = len(state.time)
+    lanes = len(state.time) if batch is None else check_range("the batch", batch, 1, 65_536)
+    state = take(state, np.zeros(lanes, int))
     keys = game_keys(seed, MAX_SEED - np.arange(lanes))  # The positions' games count from 0.
     compile_seconds = _timed(lambda: play_out(game, state, keys, cycles, repeats=0))
 
-    positions = sample_positions(arena, max(lanes * _BATCHES_OF_POSITIONS, 1024), start, seed)
+    wanted = min(_POSITIONS, _CELLS_OF_POSITIONS // state.piece[..., 0].size)
+    positions = sample_positions(arena, max(min(lanes, _POSITIONS), wanted), start, seed)
     found = len(positions.time)
-    batches = [
-        jax.device_put(take(positions, (first + np.arange(lanes)) % found))
-        for first in range(0, found, lanes)
-    ]
-    once = min(_timed(lambda: play_out(game, batches[0], keys, cycles)) for _ in range(2))
+
+    def numbered(call: int) -> Any:
+        return take(
+            positions,
+            (call + 0 * np.arange(lanes) if grouped else call * lanes + np.arange(lanes)) % found,
+        )
+
+    once = min(_timed(lambda: play_out(game, numbered(0), keys, cycles)) for _ in range(2))
     repeats = math.ceil(_CALL_SECONDS / once)
     calls, lengths = itertools.count(1), []
 
@@ -93,9 +103,7 @@ def bench_playouts(
         finished, played = 0, 0.0
         while True:
             call = next(calls)
-            done = play_out(
-                game, batches[call % len(batches)], keys, cycles, call * repeats, repeats
-            )
+            done = play_out(game, numbered(call), keys, cycles, call * repeats, repeats)
             finished, played = finished + int(done.finished), played + float(done.cycles)
             if time.perf_counter() >= deadline:
                 return finished, played
@@ -113,6 +121,7 @@ def bench_playouts(
         "cycles": cycles,
         "start": start,
         "positions": found,
+        "grouped": grouped,
         "mean_cycles": sum(lengths) / count if count else None,
     }
     return Rate("playouts", count, elapsed, compile_seconds, lanes, arena.names[0], details)
@@ -182,11 +191,15 @@ def bench_search(
     return Rate("iterations", count, elapsed, compile_seconds, size, arena.names[0], details)
 
 
+def check_time(seconds: float) -> None:
+    if not 0 < seconds <= MAX_SECONDS:
+        raise InputError(f"the time is {seconds} seconds: it must be above 0, up to {MAX_SECONDS}")
+
+
 def _check(arena: Arena, seconds: float, seed: int, start: int = 0) -> None:
     if len(arena.maps) != 1:
         raise InputError(f"a benchmark runs on one map, not {len(arena.maps)}")
-    if not 0 < seconds <= MAX_SECONDS:
-        raise InputError(f"the time is {seconds} seconds: it must be above 0, up to {MAX_SECONDS}")
+    check_time(seconds)
     check_range("the seed", seed, 0, MAX_SEED)
     check_range("the start", start, 0, MAX_CYCLES)
     if start >= arena.max_cycles:

@@ -3,6 +3,7 @@
 Axes: `S` positions, `L` lanes.
 """
 
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -11,7 +12,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int32
 
-from jaxrts import backend, files
+from jaxrts import backend, cluster, files
 from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
 from jaxrts.experiments.arena import Arena
@@ -21,7 +22,7 @@ from jaxrts.game import join, select, take
 from jaxrts.games.microrts import STUDY_MAPS, MicroRTS, State, Weights, random
 from jaxrts.games.microrts.state import NOTES
 from jaxrts.learners.balancing import Examples
-from jaxrts.noise import Keys
+from jaxrts.noise import Keys, keys_from
 from jaxrts.runner import MAX_SEED, game_keys
 from jaxrts.search import MCTS, budget, mcts
 
@@ -84,7 +85,7 @@ def _build(
     done, iterations = sum(len(part.value) for part in parts), agent.most_iterations
     starts, lanes = arena.starts(), backend.lanes(take(arena.starts(), 0))
     each = budget.tree_bytes(budget.first_room(arena.game, starts, iterations, None), starts, False)
-    step = backend.workers() * max(min(lanes, _SEARCH_BYTES // each), 1)
+    step = cluster.shares() * backend.workers() * max(min(lanes, _SEARCH_BYTES // each), 1)
     with progress_bar(states * iterations, "iterations", shown, done * iterations) as report:
         for first in range(done, states, step):
             numbers = np.arange(first, min(first + step, states))
@@ -92,13 +93,40 @@ def _build(
             found = [_positions(arena, np.resize(own, lanes), seed) for own in batches]
             state, player = take(join(found), slice(len(numbers)))
             keys = game_keys(seed, MAX_SEED - numbers)  # The games count from 0.
-            result = agent.search(arena.game, state, player, keys, children=False, progress=report)
-            parts.append(Examples(state, player, result.value))
+            parts.append(
+                Examples(state, player, _values(arena.game, agent, state, player, keys, report))
+            )
             if run:
                 arrays = {name: getattr(state, name) for name in _STORED}
-                arrays |= {"player": player, "value": result.value}
+                arrays |= {"player": player, "value": parts[-1].value}
                 run.append_chunk("examples", run.chunk_count("examples"), arrays)
     return join(parts)
+
+
+def _values(
+    game: MicroRTS,
+    agent: MCTS,
+    state: State,
+    player: Any,
+    keys: Keys,
+    report: Callable[[int], object],
+) -> Any:
+    """The root values, from searches that the processes share."""
+    if cluster.shares() == 1:
+        return agent.search(game, state, player, keys, children=False, progress=report).value
+    values, words = np.zeros(len(player), np.float32), np.asarray(jax.random.key_data(keys))
+    shares = np.array_split(np.arange(len(player)), min(cluster.shares(), len(player)))
+    jobs = [(game, agent, take(state, own), player[own], words[own], own) for own in shares]
+    for own, found in cluster.share_out(_search, jobs):
+        values[own] = found
+        report(len(own) * agent.most_iterations)
+    return values
+
+
+def _search(
+    game: MicroRTS, agent: MCTS, state: State, player: Any, words: Any, own: Any
+) -> Iterator[Any]:
+    yield own, agent.search(game, state, player, keys_from(words), children=False).value
 
 
 def _restored(chunk: dict[str, Any]) -> Examples:

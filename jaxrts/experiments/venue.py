@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jaxtyping import ArrayLike, Int
 
-from jaxrts import backend
+from jaxrts import backend, cluster
 from jaxrts.errors import InputError
 from jaxrts.experiments.journal import Journal
 from jaxrts.fixtures import Fixtures, per_game
@@ -53,7 +53,7 @@ class Venue(abc.ABC):
     def chunk_size(self) -> int:
         """How many games to `play` between checkpoints, so that batches are full."""
         lanes = min(backend.lanes(take(starts, 0)) for _, starts in self._groups)
-        return lanes * backend.workers() * _GAMES_PER_LANE
+        return lanes * backend.workers() * cluster.shares() * _GAMES_PER_LANE
 
     def play(
         self,

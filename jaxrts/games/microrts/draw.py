@@ -66,9 +66,7 @@ def draw(piece: Bytes, legal: Legal, weights: tuple[PerVerb, PerVerb], seed: noi
     first = jnp.where(
         attack, codes.ATTACK, jnp.where(work, job, jnp.where(produce, codes.PRODUCE, first))
     )
-    choices = jnp.where(
-        attack, attacks, jnp.where(work, jobs, jnp.where(produce, makes, moves))
-    )
+    choices = jnp.where(attack, attacks, jnp.where(work, jobs, jnp.where(produce, makes, moves)))
     pick = noise.below(noise.scramble(dice), choices)
     both = fence((first.astype(jnp.int32) << 8 | pick).astype(jnp.uint16))
     first, pick = fence(((both >> 8).astype(jnp.uint8), both.astype(jnp.uint8)))

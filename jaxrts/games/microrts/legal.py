@@ -75,7 +75,9 @@ def affordable(table: UnitTable, piece: Bytes, funds: Int32[Array, "2 *batch"]) 
     return lookup(makes, codes.kind_of(piece), np.uint8) & codes.by_owner(piece, fence(covered))
 
 
-def _far_enemies(table: UnitTable, piece: Bytes, acting: Where) -> tuple[UInt32[Array, "H W *batch"], Bytes]:
+def _far_enemies(
+    table: UnitTable, piece: Bytes, acting: Where
+) -> tuple[UInt32[Array, "H W *batch"], Bytes]:
     offsets = codes.TARGETS[4:]
     reach = {
         kind: sum(

@@ -28,10 +28,10 @@ _CPU_PASSES_OFF = (
     "while-loop-invariant-code-motion",  # It takes work out of loops that seldom run at all.
     "cpu-parallel-task-assigner",  # It gives threads to loops that are too short for them.
 )
-_CPU_OPTIONS = {
-    "xla_disable_hlo_passes": ",".join(_CPU_PASSES_OFF),
-    "xla_cpu_prefer_vector_width": 512,
-}
+_CPU_OPTIONS = (
+    ("xla_disable_hlo_passes", ",".join(_CPU_PASSES_OFF)),
+    ("xla_cpu_prefer_vector_width", 512),
+)
 _CPU_BATCH_BYTES = 512 * 1024
 _ACCELERATOR_BATCH_BYTES = 16 * 1024 * 1024
 _WORKING_COPIES = 256
@@ -63,11 +63,11 @@ def jit(function: Function, **options: Any) -> Function:
     JAX takes such options only from the outermost `jit`, so use this one for your own loops.
     """
     nested = jax.jit(function, **options)
-    tuned = jax.jit(function, compiler_options=_CPU_OPTIONS, **options)
+    tuned = functools.cache(lambda own: jax.jit(function, compiler_options=dict(own), **options))
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        return (tuned if on_cpu() and not is_tracing() else nested)(*args, **kwargs)
+        return (tuned(_CPU_OPTIONS) if on_cpu() and not is_tracing() else nested)(*args, **kwargs)
 
     return cast(Function, call)
 

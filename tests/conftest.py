@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from jaxrts import InputError
+from jaxrts import InputError, backend
 from jaxrts.cli import app, main
 from jaxrts.interop import distribution
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+LONG_FILES = {f"test_{name}" for name in ("examples", "manual", "devices", "study", "real_games")}
 
 
 @pytest.fixture(scope="session")
@@ -45,6 +46,15 @@ def command(tmp_path, monkeypatch, capsys):
     return lambda *args: (main(list(map(str, args))), *capsys.readouterr())
 
 
+@pytest.fixture(scope="module")
+def unoptimised():
+    """Compiles several times as fast, for tiny games. The rules' tests never use it."""
+    plain = ("xla_backend_optimization_level", 0), ("xla_cpu_use_fusion_emitters", False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(backend, "_CPU_OPTIONS", backend._CPU_OPTIONS + plain)
+        yield
+
+
 def missing(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
@@ -54,4 +64,10 @@ def pytest_xdist_make_scheduler(config, log):
     """A file's tests share their compiled programs, so one worker takes them all."""
     from xdist.scheduler import LoadFileScheduling
 
+    config.option.loadscopereorder = False
     return LoadFileScheduling(config, log)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.stem not in LONG_FILES)

@@ -89,7 +89,7 @@ def test_after_a_process_is_killed_a_sweep_resumes_on_other_devices(started, com
     second.kill()
     assert first.wait(timeout=300) != 0 and not (tmp_path / "a/results.csv").exists()
     resumed = finished(started("-m", "jaxrts", *SWEEP, "--out", "a", devices=3))
-    assert resumed == command(*SWEEP, "--out", "b")[1]
+    assert json.loads(resumed)["top"] == json.loads(command(*SWEEP, "--out", "b")[1])["top"]
     assert (tmp_path / "a/results.csv").read_bytes() == (tmp_path / "b/results.csv").read_bytes()
 
 

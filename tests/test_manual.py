@@ -14,6 +14,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     [
         ("api.md", "jaxrts-map 1"),
         ("balancing.md", r"^\[ ?-?\d\.\d"),
+        ("combat.md", r"^0 \[ ?\d+ +0\]"),
+        ("harness.md", r"'mean': 0\.[6-9]"),
         ("gridnet.md", r"mean return \d"),
         ("learners.md", r"\[1 0 4\]"),
         ("search.md", r"Order\(x=2, y=1"),

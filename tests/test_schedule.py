@@ -12,6 +12,7 @@ from jaxrts.experiments.store import open_run
 from jaxrts.games.microrts import MicroRTS, biased, parse_map, weights
 from jaxrts.schedule import _served
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
 GAME = MicroRTS()
 BOARD = parse_map("banks 2 2\n2 W0 . .\nB0:2 . . B1:2\n. . W1 2")
 START = GAME.start(BOARD, max_cycles=300)

@@ -34,7 +34,7 @@ def referee(
     as_json: options.Json = False,
 ) -> None:
     """Play one game between two programs. A crash, a timeout or a bad reply loses."""
-    verdict = tron_referee.referee(
+    verdict = tron_referee.referee_tron(
         tron.load_map(board),
         first,
         second,

@@ -50,6 +50,10 @@ class Roster(NamedTuple):
                 own[kind] += Field(units, f"the number of {name}").whole(0, MAX_GROUP)
         return Armies(count)
 
+    def is_like(self, other: "Roster") -> bool:
+        """Whether the units are the same, whatever the conflict strategy."""
+        return (self.table and self.table.types) == (other.table and other.table.types)
+
     def to_json(self) -> Any:
         if self.table is None:
             return "starcraft"

@@ -7,6 +7,7 @@ from jaxrts.interop.environment import REWARDS, EnvState, GridNet, Info, TimeSte
 from jaxrts.interop.official_maps import import_maps
 from jaxrts.interop.referee import JAVA_BOTS, VersusResult, versus
 from jaxrts.interop.server import Server
+from jaxrts.interop.tron_referee import Verdict, referee_tron
 
 __all__ = [
     "JAVA_BOTS",
@@ -16,8 +17,10 @@ __all__ = [
     "Info",
     "Server",
     "TimeStep",
+    "Verdict",
     "VersusResult",
     "gridnet",
     "import_maps",
+    "referee_tron",
     "versus",
 ]

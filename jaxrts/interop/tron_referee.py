@@ -13,7 +13,7 @@ from jaxrts.errors import InputError
 from jaxrts.games.tron import Map, Replay, format_map
 from jaxrts.games.tron_board import beside
 
-__all__ = ["Verdict", "referee"]
+__all__ = ["Verdict", "referee_tron"]
 
 SECONDS, FIRST_SECONDS = 1.0, 3.0
 _MAX_REPLY = 256
@@ -31,7 +31,7 @@ class Verdict(NamedTuple):
         return {"winner": self.winner, "turns": len(self.replay.moves), "reasons": self.reasons}
 
 
-def referee(
+def referee_tron(
     board: Map,
     first: str | Sequence[str],
     second: str | Sequence[str],

@@ -12,7 +12,7 @@ from jaxrts.experiments import describe, parse_agent
 from jaxrts.games import tron
 from jaxrts.games.tron import chambers
 from jaxrts.games.tron.state import from_maps
-from jaxrts.interop.tron_referee import referee
+from jaxrts.interop.tron_referee import referee_tron
 from scripts import tron_bots
 
 KEY = jaxrts.game_keys(0, 0)
@@ -71,7 +71,7 @@ def test_texts_read_back():
     ],
 )
 def test_the_referee(first, second, winner, reason):
-    verdict = referee(tron.parse_map("5 1\n1   2"), first, second, seconds=2, first_seconds=60)
+    verdict = referee_tron(tron.parse_map("5 1\n1   2"), first, second, seconds=2, first_seconds=60)
     assert (verdict.winner, len(verdict.replay.moves)) == (winner, 2)
     assert reason in str(verdict.reasons)
 

@@ -7,7 +7,7 @@ from importlib import metadata
 import numpy as np
 import pytest
 
-from jaxrts.cli import app, output
+from jaxrts.cli import output
 from jaxrts.experiments import Arena
 from tests.games.microrts.formats.samples import MAP_XML, entry_xml, trace_xml
 
@@ -142,7 +142,7 @@ def test_the_program_starts_light_and_a_closed_pipe_ends_it_quietly():
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
     lines = done.stderr.splitlines()
-    assert done.returncode == app.CLOSED_PIPE
+    assert done.returncode == 141
     assert all(line.startswith("import time:") for line in lines)
     imported = {line.split("|")[-1].strip() for line in lines}
     assert "jaxrts.cli" in imported

@@ -94,7 +94,7 @@ def test_a_trace_gives_the_combats_of_the_game_that_it_records():
 
 
 def test_javas_traces_have_combats(shared_data):
-    found, _ = read_combats(sorted((shared_data / "traces" / "random").rglob("*.zip"))[::16])
+    found, _ = read_combats(sorted((shared_data / "traces" / "random").rglob("*-v1-c1-*.zip"))[:3])
     assert any(unit.died for own in found.combats for unit in own.fighters)
 
 

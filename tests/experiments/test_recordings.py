@@ -11,6 +11,7 @@ from jaxrts.experiments import Arena, parse_agent, record_match, replay_game
 from jaxrts.games.microrts import load_trace, record, save_trace
 from scripts import java_peer
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
 ARENA, GAMES = Arena(["basesWorkers8x8A", "FourBasesWorkers8x8"], max_cycles=600), 10
 AGENTS = "ranged_rush", "biased"
 

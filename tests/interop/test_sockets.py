@@ -17,6 +17,7 @@ from jaxrts.games.microrts.formats import writing
 from jaxrts.interop import Server, server, versus
 from jaxrts.interop.messages import read_question
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
 TABLE = "utt\n" + writing._table(unit_table()).replace("\n", " ")
 UNITS = [
     {"type": "Base", "ID": 7, "player": 0, "x": 0, "y": 0, "resources": 0, "hitpoints": 10},

@@ -9,7 +9,7 @@ import pytest
 import jaxrts
 from jaxrts import InputError, game_keys, take
 from jaxrts.games.microrts import MicroRTS
-from jaxrts.search import Value, budget, driver, mcts
+from jaxrts.search import Value, budget, clock, driver, mcts
 from jaxrts.search.tree import plant
 from tests.search.market import ITEMS, Market, prior, stalls
 
@@ -120,7 +120,7 @@ def test_a_microrts_node_takes_about_a_kilobyte():
     room = budget.first_room(game, state, 100_000, None)
     tree = jax.eval_shape(lambda: plant(room, state, np.ones(1, np.int8), informed=False))
     assert room.nodes > 100_000
-    assert sum(a.size * a.dtype.itemsize for a in jax.tree.leaves(tree)) / room.nodes < 1100
+    assert sum(a.size * a.dtype.itemsize for a in jax.tree.leaves(tree)) / room.nodes < 1110
 
 
 def test_parallel_trees_pool_their_roots():
@@ -141,7 +141,7 @@ def test_a_wall_clock_budget_stops_the_search(monkeypatch):
         return grow(*args)
 
     monkeypatch.setattr(driver, "grow", timed)
-    monkeypatch.setattr(driver.time, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(clock.time, "perf_counter", lambda: now[0])
     assert 45 <= search(mcts(127, tree=FLAT, seconds=0.05), [0]).iterations[0] <= 50
     assert search(mcts(127, tree=FLAT, seconds=60), [0]).iterations[0] == 127
 

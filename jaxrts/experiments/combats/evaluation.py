@@ -58,7 +58,7 @@ def evaluate(
         fitted = (
             fit(found._replace(combats=learning), seed) if learning else hardcoded(found.roster)
         )
-    if fitted.roster.to_json() != found.roster.to_json():
+    if not fitted.roster.is_like(found.roster):
         raise InputError("the model was fitted to other units than these combats have")
     held_out = found._replace(combats=[c for c in large if c.game not in fitted.games])
     if not held_out.combats:

@@ -65,7 +65,7 @@ def read_combats(
                 events = [(e.time, e.position.units) for e in trace.entries]
                 own = microrts_roster(trace.table)
                 more = list(detect(frames.of_trace(trace), _digest(events)))
-            if roster and roster.to_json() != own.to_json():
+            if roster and not roster.is_like(own):
                 raise InputError(f"{file} has other units than {found[0]}: extract them apart")
             roster = own
             combats |= dict.fromkeys(more)

@@ -1,5 +1,6 @@
 """Any learner on any task, under one schedule, store and analysis. See docs/harness.md."""
 
+from jaxrts.experiments.harness import tasks
 from jaxrts.experiments.harness.experiment import Experiment
 from jaxrts.experiments.harness.experiment_file import load_experiment
 from jaxrts.experiments.harness.protocols import (
@@ -25,4 +26,5 @@ __all__ = [
     "Task",
     "load_experiment",
     "run_experiment",
+    "tasks",
 ]

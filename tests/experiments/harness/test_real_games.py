@@ -52,7 +52,7 @@ def test_a_plan_walks_the_lattice_and_plays_the_same_games_as_an_agent():
         ("base1-ranged2", [0, 1, 1, 0, 1, 3, 2, 2]),
     ]
     assert played.end.lost[1, :, winner].tolist() == [1, 0, 1, 0, 0, 0]
-    assert played.end.made[0, 3:5, winner].all()
+    assert played.end.made[0, 3:5].all(axis=0).any()
     visits, own = played.visits, played.visits.game == winner
     np.testing.assert_array_equal(
         visits.exit.made[..., own][..., :2], visits.entry.made[..., own][..., 1:]

@@ -10,6 +10,7 @@ from jaxrts.experiments.agents import identify
 from jaxrts.games.microrts import MicroRTS, network, new_network, parse_map
 from jaxrts.search import mcts
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
 GAME = MicroRTS()
 NEW = new_network(jax.random.key(0))
 NETWORK = network(NEW.hidden, np.random.default_rng(0).normal(size=NEW.output.shape))

@@ -11,7 +11,7 @@ import queue
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
 import cloudpickle
@@ -75,7 +75,7 @@ def shares() -> int:
 
 def share_out(
     work: Callable[..., Iterator[Item]], jobs: Sequence[tuple[Any, ...]]
-) -> Iterator[Item]:
+) -> Generator[Item, None, None]:
     """All that `work(*jobs[p])` yields in each process p, a few seconds after it does."""
     if shares() == 1:
         yield from work(*jobs[0])

@@ -13,7 +13,7 @@ from jaxrts.games.directions import DIRECTIONS
 from jaxrts.games.tron_board import Cell, Map, beside, format_map, parse_map, parse_size
 
 SECONDS = 0.9
-_FIRST_MOVE = 2.5
+_FIRST_MOVE = 2
 """It may take this many times as long as the others."""
 _WAITING_SHARE = 0.92
 _MAX_LINE = 1024

@@ -3,6 +3,7 @@
 Axes: `N` games, `S` start positions.
 """
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Iterator
@@ -74,9 +75,10 @@ def as_they_end(game: Game, fixtures: Fixtures) -> Iterator[Finished]:
     shares = [np.arange(first, games, cluster.shares()) for first in range(cluster.shares())]
     parts = [fixtures] if len(shares) == 1 else map(fixtures.subset, shares[:games])
     jobs = [(game, part, own) for part, own in zip(parts, shares, strict=False)]
-    for index, part in cluster.share_out(_play_share, jobs):
-        check_results(index, part)
-        yield index, part
+    with contextlib.closing(cluster.share_out(_play_share, jobs)) as finished:
+        for index, part in finished:
+            check_results(index, part)
+            yield index, part
 
 
 def _play_share(

@@ -96,7 +96,7 @@ def text(result: dict[str, Any]) -> str:
     lines = []
     for workload in dict.fromkeys(row["workload"] for row in result["results"]):
         rows = [row for row in result["results"] if row["workload"] == workload]
-        cells = [[r["map"], rate(r["jaxrts"]), rate(r["java"]), f"{r['ratio']:.1f}"] for r in rows]
+        cells = [[r["map"], rate(r["jaxrts"]), rate(r["java"]), f"{r['ratio']:.3g}"] for r in rows]
         if mean := result["geometric_mean"].get(workload):
             cells.append(["geometric mean, study's maps", "", "", f"{mean:.1f}"])
         heading = f"{workload} ({rows[0]['unit']} a second)"

@@ -1,6 +1,5 @@
 """`jaxrts builds`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -43,10 +42,12 @@ def choose(
     """Choose the next game's build, opener and transition."""
     learning = choice.read(file) if allowed else builds.load_learning(file)
     triples = builds.load_allowed(allowed) if allowed else choice.combinations(learning)
-    if not os.path.lexists(file):
-        print(f"Warning: {file} does not exist, so everything is untried", file=sys.stderr)
     _warn(file, learning)
     triple = builds.choose(learning, triples, Constants(exponent, unbeaten))
+    if not learning.lists(triple):
+        print(
+            f"Warning: {file} does not list {','.join(triple)}, so it is untried", file=sys.stderr
+        )
     output.show(triple._asdict(), ",".join(triple), as_json)
 
 

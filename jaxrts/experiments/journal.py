@@ -1,6 +1,7 @@
 """The slow games that have ended since an experiment's last checkpoint. Axes: `N` games."""
 
 import time
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -36,6 +37,11 @@ class Journal:
             rows = [[number, *outcome] for number, outcome in self._games.items()]
             self._run.save(_NAME, np.array(rows, np.int64))
             self._saved, self._unsaved = time.monotonic(), False
+
+    def replace_by(self, name: str, checkpoint: Any) -> None:
+        """Saves a checkpoint that holds what all these games came to."""
+        self._run.save(name, checkpoint)
+        self.forget()
 
     def forget(self) -> None:
         """Call it once a checkpoint holds what all these games came to."""

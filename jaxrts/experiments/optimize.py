@@ -171,9 +171,8 @@ class _Job:
                 states = list(map(repeated_game.tell, states, batches, scores))
                 last = first + self.parallel >= self.rounds
                 due = last or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS
-                if run and journal and due:
-                    run.save("bandits", states)
-                    journal.forget()
+                if journal and due:
+                    journal.replace_by("bandits", states)
                     saved = time.monotonic()
         return states
 

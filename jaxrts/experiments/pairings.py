@@ -69,9 +69,8 @@ class Pairings:
         with progress_bar(total, "games", progress, int(done.sum())) as report:
             for pair, game in self._chunks(done):
                 self._add_games(counts, pair, game, report, journal)
-                if run and journal:
-                    run.save("counts", counts)
-                    journal.forget()
+                if journal:
+                    journal.replace_by("counts", counts)
         return counts
 
     @functools.cached_property

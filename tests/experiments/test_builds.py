@@ -36,6 +36,11 @@ def test_the_real_file_survives_a_round_trip(mcrave, tmp_path):
             [],
             "PoolHatch 9Pool 2HatchMuta",
         ),
+        (
+            "My list\nopener,notes,transition,build\n9Pool,,1HatchMuta,PoolLair",
+            [],
+            "PoolLair 9Pool 1HatchMuta",
+        ),
         ("PoolLair,9Pool,1HatchMuta\nNew,A,B", [], "New A B"),
     ],
 )

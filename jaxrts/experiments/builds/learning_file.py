@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jaxrts import files
@@ -21,6 +21,13 @@ class Learning(NamedTuple):
     total: tuple[int, int]
     builds: list[tuple[Section, ...]]
     """Each one's three sections, of which the first holds only the build itself."""
+
+    def lists(self, names: Sequence[str]) -> bool:
+        """Whether it has this build, with this opener and this transition."""
+        return any(
+            all(name in section for name, section in zip(names, build, strict=True))
+            for build in self.builds
+        )
 
     def broken_sums(self) -> Iterator[str]:
         """Where the counts do not add up. McRave never checks, so this is only worth a warning."""

@@ -1,6 +1,5 @@
 """Triples of build, opener and transition: lists of allowed ones, and those of microRTS."""
 
-import csv
 import itertools
 import re
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxrts import files
+from jaxrts.documents import Field
 from jaxrts.errors import InputError
 from jaxrts.games.microrts import Kind, Script, scripted
 
@@ -47,17 +47,32 @@ def checked(names: list[str]) -> Triple:
 
 
 def load_allowed(path: files.PathLike) -> list[Triple]:
-    """One `build,opener,transition` a line, perhaps under that header. `#` starts a comment."""
-    triples = []
+    """One `build,opener,transition` a line. `#` starts a comment.
+
+    Under a header of those three words, the columns may come in any order, among others.
+    """
     with files.naming(path):
-        for number, line in enumerate(files.read_text(path, MAX_BYTES).splitlines(), 1):
-            spaced = re.sub(r"[,;\t|]", " ", line.partition("#")[0]).strip()
-            try:
-                names = [n for n in next(csv.reader([spaced], delimiter=" "), []) if n]
-                if names and tuple(map(str.lower, names)) != Triple._fields:
-                    triples.append(checked(names))
-            except (InputError, csv.Error) as error:
-                raise InputError(f"line {number}: {error}") from None
+        lines = files.read_text(path, MAX_BYTES).splitlines()
+        rows = {n: cells for n, line in enumerate(lines, 1) if any(cells := _cells(line))}
+        headers = {n: [cell.lower() for cell in cells] for n, cells in rows.items()}
+        headers = {n: cells for n, cells in headers.items() if set(Triple._fields) <= set(cells)}
+        triples, header = [], None
+        for number, cells in rows.items():
+            if number in headers:
+                header = headers[number]
+            elif header or not headers:
+                named = dict(zip(header or (), cells, strict=False))
+                names = (
+                    [named.get(f, "") for f in Triple._fields] if header else filter(None, cells)
+                )
+                with Field(None, f"line {number}").blamed():
+                    triples.append(checked(list(names)))
         if not triples:
             raise InputError("it allows no triple")
     return triples
+
+
+def _cells(line: str) -> list[str]:
+    line = line.partition("#")[0]
+    cells = re.split(r"[,;\t|]", line) if re.search(r"[,;\t|]", line) else line.split()
+    return [cell.strip().strip('"') for cell in cells]

@@ -112,3 +112,11 @@ def test_the_bot_starts_without_jax_and_can_wait_for_its_search():
     ours = [sys.executable, "-m", "jaxrts", "tron", "bot", "--warm", "--show"]
     done = subprocess.run(ours, input="9 1\n 1   #  2\n", text=True, capture_output=True)
     assert done.stdout == "2\n" and done.stderr.startswith(" 1***#  2")
+
+
+@pytest.mark.parametrize("agent", ["voronoi(iterations=9)", "monte_carlo(rounds=2, width=8)"])
+def test_under_jit_a_search_makes_the_same_moves(agent):
+    game, policy, keys = tron.Tron(), parse_agent(agent, "tron"), jaxrts.game_keys(0, np.arange(2))
+    state = from_maps([TRAP, tron.parse_map("9 1\n 1   #  2")])
+    traced = jaxrts.jit(lambda state: policy.act(game, state, 0, keys).order)(state)
+    np.testing.assert_array_equal(traced, policy.act(game, state, 0, keys).order)

@@ -10,7 +10,7 @@ from jaxrts import InputError
 from jaxrts.experiments import Arena, describe, evolve, parse_agent, varied_starts
 from jaxrts.experiments.harness import load_experiment, run_experiment
 from jaxrts.experiments.harness.tasks.tactics import Source, Tactics
-from jaxrts.games.microrts import Kind, bot
+from jaxrts.games.microrts import Kind, bot, parse_map
 from jaxrts.games.microrts.plans import STAGES, campaign, ledger, load_plan, parse_plan, save_plan
 
 MAP = "basesWorkers8x8A"
@@ -19,7 +19,7 @@ STARTS = varied_starts(Arena(MAP, max_cycles=900))
 PLAN = parse_plan(
     {
         "base1": "workers(2) build(barracks,ranged)",
-        "Base1_Ranged1": "workers(2), force(Ranged, 1, defend); build(barracks)",
+        "Base1_Ranged1": "workers(2), force(Ranged, 0, defend); build(barracks)",
         "base1-ranged2": "workers(1) force(light,1,attack) force(heavy,1,attack)",
     }
 )
@@ -49,14 +49,24 @@ def test_a_plan_walks_the_lattice_and_plays_the_same_games_as_an_agent():
     assert [(STAGES[stage], seen) for game, stage, seen in asked if game == winner] == [
         ("base1", [0, 0, 1, 0, 1, 1, 0, 1]),
         ("base1-ranged1", [0, 0, 1, 0, 1, 2, 0, 2]),
-        ("base1-ranged2", [0, 1, 1, 0, 1, 3, 2, 2]),
+        ("base1-ranged2", [0, 0, 1, 0, 1, 3, 0, 2]),
     ]
     assert played.end.lost[1, :, winner].tolist() == [1, 0, 1, 0, 0, 0]
-    assert played.end.made[0, 3:5].all(axis=0).any()
+    assert played.end.made[0, 3:, winner].astype(bool).tolist() == [True, False, False]
     visits, own = played.visits, played.visits.game == winner
     np.testing.assert_array_equal(
         visits.exit.made[..., own][..., :2], visits.entry.made[..., own][..., 1:]
     )
+
+
+def test_barracks_fill_the_force_that_lacks_most():
+    own = parse_plan({"base1-light2": "workers(0) force(light,2,attack) force(heavy,1,attack)"})
+    boards = [
+        parse_map(f"B0 K0 . K0 .\n{units}\n. . . . B1") for units in ("L0 . . . .", "L0 H0 . . .")
+    ]
+    state = jaxrts.stack([STARTS.game.start(board) for board in boards])
+    orders = own.act(STARTS.game, state, 0, jaxrts.game_keys(0, range(2))).order
+    assert (orders[1] // 4).tolist() == [Kind.HEAVY, Kind.LIGHT]
 
 
 def test_the_score_is_mostly_what_was_destroyed():

@@ -11,6 +11,7 @@ import queue
 import sys
 import threading
 import time
+import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
@@ -29,7 +30,7 @@ Item = TypeVar("Item")
 _SECONDS_BETWEEN_REPORTS = 2
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 60
 """A collective operation that waits too long is taken to have failed."""
-_SMALLEST_MESSAGE = 1 << 16
+_PIECE_BYTES = 1 << 14, 1 << 22
 _LOST = 3
 _talking = threading.Lock()
 """All processes must make their collective calls in one order."""
@@ -163,28 +164,23 @@ def _dismiss() -> None:
 
 
 def _tell(message: Any) -> Any:
-    """Process 0's message."""
-    data = np.frombuffer(cloudpickle.dumps(message), np.uint8)
-    with _connected():
-        size = int(multihost_utils.broadcast_one_to_all(np.int32(len(data))))
-        return cloudpickle.loads(
-            multihost_utils.broadcast_one_to_all(_padded(data, size)).tobytes()
-        )
+    """Process 0's message. A broadcast here hangs with JAX 0.12 on CPUs."""
+    return _gather(message)[0]
 
 
 def _gather(message: Any) -> list[Any]:
-    """Every process's message."""
-    data = np.frombuffer(cloudpickle.dumps(message), np.uint8)
+    """Every process's message. It travels in pieces of few sizes, since each size compiles."""
+    data = zlib.compress(cloudpickle.dumps(message), level=1)
     with _connected():
-        size = int(multihost_utils.process_allgather(np.int32(len(data))).max())
-        rows = multihost_utils.process_allgather(_padded(data, size))
-    return [cloudpickle.loads(row.tobytes()) for row in rows]
-
-
-def _padded(data: Any, size: int) -> Any:
-    """As words, in few sizes, since each compiles. Unpickling ignores what follows the end."""
-    room = max(1 << (size - 1).bit_length(), _SMALLEST_MESSAGE)
-    return np.pad(data, (0, room - len(data))).view(np.uint32)
+        sizes = multihost_utils.process_allgather(np.int32(len(data))).tolist()
+        room = int(np.clip(1 << (max(sizes) - 1).bit_length(), *_PIECE_BYTES))
+        parts: list[list[bytes]] = [[] for _ in sizes]
+        for at in range(0, max(sizes), room):
+            piece = np.frombuffer(data[at : at + room].ljust(room, b"\0"), np.uint32)
+            rows = multihost_utils.process_allgather(piece)
+            for own, row, size in zip(parts, rows, sizes, strict=True):
+                own.append(row.tobytes()[: max(size - at, 0)])
+    return [cloudpickle.loads(zlib.decompress(b"".join(own))) for own in parts]
 
 
 @contextlib.contextmanager

@@ -57,7 +57,9 @@ def most_children(tree: Tree) -> Int32[Array, ""]:
 def roots_of(room: Room, tree: Tree, width: int) -> Roots:
     """With room for `width` children of each root."""
     nodes, marked = tree.nodes, tree.nodes.parent == ROOT
-    place = jnp.where(marked, jnp.cumsum(marked, axis=1, dtype=jnp.int32) - 1, -1)
+    # For a GPU, JAX 0.12 lowers `cumsum` to a loop that counts in 64 bits.
+    counted = jax.lax.associative_scan(jnp.add, marked.astype(jnp.int32), axis=1)
+    place = jnp.where(marked, counted - 1, -1)
     numbers = jax.lax.broadcasted_iota(jnp.int32, place.shape, 1)
     node = write(jnp.full((len(place), width), ROOT, jnp.int32), place, numbers)
     child = node != ROOT

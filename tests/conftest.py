@@ -2,6 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
+import jax
 import pytest
 
 from jaxrts import InputError, backend
@@ -51,7 +52,8 @@ def unoptimised():
     """Compiles several times as fast, for tiny games. The rules' tests never use it."""
     plain = ("xla_backend_optimization_level", 0), ("xla_cpu_use_fusion_emitters", False)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(backend, "_CPU_OPTIONS", backend._CPU_OPTIONS + plain)
+        if jax.__version_info__ < (0, 11):  # JAX 0.12 lacks the second option.
+            patch.setattr(backend, "_CPU_OPTIONS", backend._CPU_OPTIONS + plain)
         yield
 
 

@@ -28,7 +28,6 @@ SWEEP = (
 
 def start(*args, devices=1, **options):
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
-    environment["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"  # It compiles sooner.
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([sys.executable, *map(str, args)], env=environment, **pipes, **options)
 

@@ -34,6 +34,7 @@ _PIECE_BYTES = 1 << 14, 1 << 22
 _LOST = 3
 _talking = threading.Lock()
 """All processes must make their collective calls in one order."""
+_own_share = threading.local()
 
 
 def join_cluster(
@@ -82,26 +83,8 @@ def share_out(
         yield from work(*jobs[0])
         return
     with _talking:
-        _tell((_reports, work, jobs))
+        _tell((work, jobs))
         yield from _reports(work, jobs)
-
-
-def together(function: Callable[..., Item], *arguments: Any) -> Item:
-    """Calls a function in every process, as a computation over all their devices needs."""
-    if shares() == 1:
-        return function(*arguments)
-    with _talking:
-        _tell((_call, function, arguments))
-        return next(_call(function, arguments))
-
-
-_own_share = threading.local()
-
-
-def _call(function: Callable[..., Item], arguments: tuple[Any, ...]) -> Iterator[Item]:
-    with _connected():
-        result = jax.device_get(function(*arguments))
-    yield result
 
 
 def _reports(
@@ -144,9 +127,8 @@ def _reports(
 def _serve() -> NoReturn:
     while (job := _tell(None)) != "leave":
         if job is not None:
-            with contextlib.suppress(InputError):  # Process 0 meets and reports the same one.
-                for _ in job[0](*job[1:]):
-                    pass
+            for _ in _reports(*job):
+                pass
     sys.exit(0)
 
 
@@ -189,8 +171,6 @@ def _connected() -> Iterator[None]:
     try:
         yield
     except (jax.errors.JaxRuntimeError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
         cause = str(error).splitlines()[0][:200]
         print(f"Error: the cluster broke up; run it again to resume ({cause})", file=sys.stderr)
         sys.stderr.flush()

@@ -5,10 +5,12 @@ Axes: `S` positions.
 
 import dataclasses
 import functools
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.sharding import Mesh
 from jaxtyping import Array, Float32, Int32, Key
@@ -84,6 +86,18 @@ def squared_errors(
 
     So neither it nor its gradient is biased by the playouts' variance, and it can be negative.
     """
+    keys = _split(key, 2 * len(examples.value)).reshape(2, -1)
+    return _errors(game, policy, examples, keys, estimator, mesh)
+
+
+def _errors(
+    game: Game,
+    policy: DrawingPolicy,
+    examples: Examples,
+    keys: Key[Array, "2 S"],
+    estimator: Estimator,
+    mesh: Mesh | None,
+) -> Float32[Array, " S"]:
     state, player, value = examples
 
     def residual(keys: Key[Array, " S"]) -> Float32[Array, " S"]:
@@ -92,7 +106,6 @@ def squared_errors(
             game, policy, state, player, keys, estimator.playouts, mesh=mesh, **options
         )
 
-    keys = _split(key, 2 * len(value)).reshape(2, len(value))
     if estimator.symmetric:
         return lax.map(residual, keys).prod(axis=0)
     product = lax.stop_gradient(residual(keys[0])) * residual(keys[1])
@@ -122,13 +135,18 @@ def update(
     """One step down half the mean squared error, and an estimate of that error before the step.
 
     Pass the same key throughout: a step's noise comes from the key and the step's number.
-    The devices of a `mesh` share the playouts. If they are other processes' too, those join in.
+    The devices of a `mesh` share the playouts. If it spans a cluster, each process takes some of
+    the positions.
     """
     chosen, words = _chosen(examples, key, state.steps, estimator)
     if mesh is not None and mesh.is_multi_process:
-        given = jax.device_get((game, state.policy, chosen, words, estimator))
-        ids = [device.id for device in mesh.devices.flat]
-        half, gradient = cluster.together(_gradient_on, ids, *given)
+        policy, drawn = jax.device_get((state.policy, (chosen, words)))
+        shares = np.array_split(
+            np.arange(estimator.states), min(cluster.shares(), estimator.states)
+        )
+        jobs = [(n, game, policy, *take(drawn, own), estimator) for n, own in enumerate(shares)]
+        parts = dict(cluster.share_out(_gradient_here, jobs))
+        half, gradient = jax.tree.map(lambda *own: sum(own), *(parts[n] for n in range(len(jobs))))
     else:
         half, gradient = _gradient(game, state.policy, chosen, words, estimator, mesh)
     return _stepped(state, gradient, optimizer), 2 * half
@@ -146,7 +164,8 @@ def _chosen(
 ) -> tuple[Examples, Array]:
     choosing, playing = _split(jax.random.fold_in(key, step), 2)
     chosen = jax.random.key_data(_split(choosing, estimator.states))[:, 0] % len(examples.value)
-    return take(examples, chosen), jax.random.key_data(playing)
+    keys = _split(playing, 2 * estimator.states).reshape(2, -1)
+    return take(examples, chosen), jax.random.key_data(keys).swapaxes(1, 2)
 
 
 @functools.partial(backend.jit, static_argnames="mesh")
@@ -159,16 +178,16 @@ def _gradient(
     mesh: Mesh | None,
 ) -> tuple[Float32[Array, ""], DrawingPolicy]:
     def loss(policy: DrawingPolicy) -> Float32[Array, ""]:
-        key = noise.keys_from(words)
-        return squared_errors(game, policy, examples, key, estimator, mesh).mean() / 2
+        keys = noise.keys_from(words.swapaxes(1, 2))
+        return _errors(game, policy, examples, keys, estimator, mesh).sum() / (2 * estimator.states)
 
     return jax.value_and_grad(loss)(policy)
 
 
-def _gradient_on(ids: list[int], *given: Any) -> Any:
-    """A mesh cannot be sent to another process, but the numbers of its devices can."""
-    devices = {device.id: device for device in jax.devices()}
-    return _gradient(*given, backend.mesh([devices[number] for number in ids]))  # type: ignore[call-arg]
+def _gradient_here(number: int, *given: Any) -> Iterator[tuple[int, Any]]:
+    """One process's part, on its own devices."""
+    mesh = backend.mesh(jax.local_devices()) if jax.local_device_count() > 1 else None
+    yield number, jax.device_get(_gradient(*given, mesh))  # type: ignore[call-arg]
 
 
 @functools.partial(jax.jit, static_argnames="optimizer")

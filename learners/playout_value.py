@@ -53,7 +53,7 @@ def playout_value(
     the mean of the others from its position. The value and its gradient share their noise: a loss
     that is not linear in the value needs two calls, with different keys.
 
-    With a `mesh` of one axis, its devices share the playouts.
+    With a `mesh` of one axis, of devices of this process, they share the playouts.
     """
     batch = np.shape(game.clock(state))
     positions = math.prod(batch)

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import hashlib
 import io
 import json
 import math
@@ -204,6 +205,11 @@ def write_bytes(path: PathLike, data: bytes) -> None:
 
 def write_json(path: PathLike, document: Any) -> None:
     write_bytes(path, f"{json.dumps(document, indent=2)}\n".encode())
+
+
+def digest(data: str | bytes) -> str:
+    """A short name for some contents."""
+    return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()[:16]
 
 
 def cache_folder() -> Path:

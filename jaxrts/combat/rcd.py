@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import hashlib
 import re
 
 from jaxrts import files
@@ -42,7 +41,7 @@ def read_rcd(path: files.PathLike, roster: Roster) -> tuple[list[Combat], collec
     with files.naming(path):
         text = files.read_text(path, MAX_BYTES, errors="replace")
         drafts = _drafts(text)
-        game = hashlib.sha256(repr(drafts).encode()).hexdigest()[:16]
+        game = files.digest(repr(drafts))
         found = [_combat(draft, roster, game) for draft in drafts]
     skipped = collections.Counter(own for own in found if isinstance(own, str))
     return [own for own in found if isinstance(own, Combat)], skipped

@@ -6,7 +6,6 @@ An agent is written like the Python call that builds it. The text is parsed and 
 import ast
 import dataclasses
 import functools
-import hashlib
 import inspect
 import json
 import os
@@ -39,6 +38,7 @@ from jaxrts.games.microrts import (
 )
 from jaxrts.games.microrts.gridnet import GridAgent, convnet, convolve
 from jaxrts.games.microrts.plans import notation
+from jaxrts.games.tron.policies import Random
 from jaxrts.policy import Policy
 from jaxrts.search import MCTS, MonteCarlo, mcts, monte_carlo
 
@@ -114,7 +114,7 @@ def _fitting(policy: Policy, game: str) -> Policy:
 def describe(policy: Policy) -> str:
     """The one text that `parse_agent` reads back as this policy."""
     policy = _single(policy) if isinstance(policy, Policy) else as_policy(policy)
-    if isinstance(policy, type(tron.random())):
+    if isinstance(policy, Random):
         return "random"
     if isinstance(policy, tron.Steering):
         return f"steering({_numbers(policy.weights)[1:-1]})"
@@ -160,7 +160,7 @@ def identify(policy: Policy) -> str:
     text = describe(policy)
     if len(text) <= _LONGEST_LABEL:
         return text
-    return f"{text[:40]}... {hashlib.sha256(text.encode()).hexdigest()[:16]}"
+    return f"{text[:40]}... {files.digest(text)}"
 
 
 def label(agent: Agent) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxrts import files
 from jaxrts.errors import InputError
-from jaxrts.experiments.venue import MAX_MAPS, Venue, digest, distinct
+from jaxrts.experiments.venue import MAX_MAPS, Venue, distinct
 from jaxrts.game import stack_on_host
 from jaxrts.games.microrts import (
     BUILTIN_MAPS,
@@ -68,7 +68,7 @@ class Arena(Venue):
     def config(self) -> dict[str, Any]:
         table = self.game.table
         return {
-            "maps": [f"{m.width}x{m.height} {digest(format_map(m))}" for m in self.maps],
+            "maps": [f"{m.width}x{m.height} {files.digest(format_map(m))}" for m in self.maps],
             "table": {kind.label: dataclasses.asdict(table[kind]) for kind in Kind},
             "conflict": int(table.conflict),
             "max_cycles": self.max_cycles,

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxrts import files
 from jaxrts.arguments import check_range
-from jaxrts.experiments.venue import MAX_MAPS, Venue, digest, distinct
+from jaxrts.experiments.venue import MAX_MAPS, Venue, distinct
 from jaxrts.games.tron import Map, Tron, format_map, load_map
 from jaxrts.games.tron.state import from_maps
 
@@ -35,5 +35,5 @@ class TronArena(Venue):
         self._groups = [(np.arange(len(given)), from_maps(self.maps, max_cycles))]
 
     def config(self) -> dict[str, Any]:
-        maps = [f"{m.width}x{m.height} {digest(format_map(m))}" for m in self.maps]
+        maps = [f"{m.width}x{m.height} {files.digest(format_map(m))}" for m in self.maps]
         return {"game": self.plays, "maps": maps, "max_cycles": self.max_cycles}

@@ -1,7 +1,6 @@
 """Playing numbered games on a list of maps, in any game. Axes: `N` games, `S` maps."""
 
 import abc
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
@@ -118,7 +117,3 @@ def distinct(names: Iterable[str]) -> tuple[str, ...]:
             label = f"{name} #{count}"
         found[label] = None
     return tuple(found)
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]

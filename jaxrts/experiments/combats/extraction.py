@@ -1,7 +1,6 @@
 """Combats from files, and from games that are played for the purpose."""
 
 import collections
-import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -157,4 +156,4 @@ def _files(path: Path) -> list[Path]:
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+    return files.digest(repr(value))

@@ -3,7 +3,6 @@
 Options go by name, so a file fits any task that has them.
 """
 
-import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,7 +27,7 @@ Case = tuple[list[float], int, float, int]
 
 
 def digest(path: files.PathLike | None) -> str | None:
-    return hashlib.sha256(files.read_bytes(path, MAX_BYTES)).hexdigest()[:16] if path else None
+    return files.digest(files.read_bytes(path, MAX_BYTES)) if path else None
 
 
 def save_weights(path: Path, brief: Brief, weights: Float32[np.ndarray, "P A"]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from jaxrts.errors import InputError
+from jaxrts.games.directions import STEPS
 from jaxrts.games.microrts.maps import Map, Unit
 from jaxrts.games.microrts.units import MOBILE, Kind, UnitTable
 
@@ -56,4 +57,4 @@ def varied(
 
 
 def _beside(cells: set[tuple[int, int]]) -> set[tuple[int, int]]:
-    return {(x + dx, y + dy) for x, y in cells for dx, dy in ((0, -1), (1, 0), (0, 1), (-1, 0))}
+    return {(x + dx, y + dy) for x, y in cells for dx, dy in STEPS}

@@ -1,68 +1,94 @@
 """The events of microRTS games as `detection` wants them: from a trace, or straight from states."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from jaxrts.combat.detection import Frame
-from jaxrts.combat.records import Board, Fighter
-from jaxrts.game import take
-from jaxrts.games.microrts import Kind, Map, Verb, codes, to_map
+from jaxrts.combat.records import Board, Fighter, Pending
+from jaxrts.game import NO_ORDER, take
+from jaxrts.games.directions import STEPS
+from jaxrts.games.microrts import Kind, Map, UnitTable, Verb, codes, to_map
 from jaxrts.games.microrts.formats import Trace
 from jaxrts.games.microrts.units import MOBILE
 
+_Issued = dict[int, tuple[bool, int, int]]
+"""For each unit that is given a step or a blow: whether it is a blow, and the cell."""
+
 
 def of_trace(trace: Trace) -> Iterator[Frame]:
+    frame = None
     for entry in trace.entries:
-        ids = entry.ids_by_cell()
+        ids, position = entry.ids_by_cell(), entry.position
         units = {
             ids[u.x, u.y]: Fighter(u.owner, MOBILE.index(u.kind), u.x, u.y, u.hp, None)
-            for u in entry.position.units
+            for u in position.units
             if u.kind in MOBILE
         }
-        aims = {
-            ids[order.x, order.y]: order.target
-            for order in entry.orders
-            if order.verb == Verb.ATTACK and ids[order.x, order.y] in units
-        }
-        yield Frame(
-            entry.time, units, _attacks(units, aims), functools.partial(_board, entry.position)
-        )
+        issued: _Issued = {}
+        for order in entry.orders:
+            x, y = order.target
+            if order.verb == Verb.MOVE and order.direction in range(len(STEPS)):
+                x, y = order.x + STEPS[order.direction][0], order.y + STEPS[order.direction][1]
+            elif order.verb != Verb.ATTACK:
+                continue
+            inside = 0 <= x < position.width and 0 <= y < position.height
+            if inside and ids[order.x, order.y] in units:
+                issued[ids[order.x, order.y]] = order.verb == Verb.ATTACK, x, y
+        board = functools.partial(_board, position)
+        yield (frame := _frame(trace.table, frame, entry.time, units, issued, board))
 
 
-def of_moments(moments: Sequence[Any], games: int) -> list[list[Frame]]:
+def of_moments(table: UnitTable, moments: Sequence[Any], games: int) -> list[list[Frame]]:
     """The frames of a batch's first games, from its `recording.Moment`s."""
     frames: list[list[Frame]] = [[] for _ in range(games)]
     for state, orders in moments:
         lane, y, x = np.nonzero(codes.is_mobile(state.piece).transpose(2, 0, 1)[:games])
         at = y, x, lane
-        order = np.maximum(*(own.order for own in orders)) if orders else np.zeros_like(state.piece)
-        order, piece = order.reshape(state.piece.shape)[at], state.piece[at].astype(int)
+        nothing = np.full(state.piece.shape, NO_ORDER)
+        given = np.maximum(*(own.order for own in orders)) if orders else nothing
+        order, piece = given.reshape(state.piece.shape)[at], state.piece[at].astype(int)
         columns = state.age[at], order, (piece >> 4) - 1, (piece & 0xF) - Kind.WORKER, x, y
         rows = np.stack([*columns, state.hp[at]], axis=1).tolist()
         ends = np.searchsorted(lane, np.arange(games + 1)).tolist()
         for game, (own, time) in enumerate(zip(frames, state.time.tolist(), strict=False)):
             if own and own[-1].time == time:
                 continue
-            units, aims = {}, {}
+            units, issued = {}, {}
             for age, code, army, kind, u, v, hp in rows[ends[game] : ends[game + 1]]:
                 units[age] = Fighter(army, kind, u, v, hp, None)
-                if codes.ATTACK <= code < codes.NONE:
-                    dx, dy = codes.TARGETS[code - codes.ATTACK]
-                    aims[age] = u + dx, v + dy
+                if (blow := codes.ATTACK <= code < codes.NONE) or 0 <= code < codes.PRODUCE:
+                    dx, dy = codes.TARGETS[code - blow * codes.ATTACK]
+                    issued[age] = blow, u + dx, v + dy
             board = functools.partial(lambda *one: _board(to_map(take(*one))), state, game)
-            own.append(Frame(time, units, _attacks(units, aims), board))
+            own.append(_frame(table, own[-1] if own else None, time, units, issued, board))
     return frames
 
 
-def _attacks(units: dict[int, Fighter], aims: dict[int, tuple[int, int]]) -> dict[int, int | None]:
-    def enemy(striker: Fighter, cell: tuple[int, int]) -> int | None:
-        hit = (n for n, u in units.items() if (u.x, u.y) == cell and u.army != striker.army)
-        return next(hit, None)
-
-    return {number: enemy(units[number], cell) for number, cell in sorted(aims.items())}
+def _frame(
+    table: UnitTable,
+    before: Frame | None,
+    time: int,
+    units: dict[int, Fighter],
+    issued: _Issued,
+    board: Callable[[], Board],
+) -> Frame:
+    """Gives the units their pending orders, old and new, and finds whom the new blows aim at."""
+    attacks: dict[int, int | None] = {}
+    for number, unit in sorted(units.items()):
+        earlier = before.units.get(number) if before else None
+        pending = earlier.pending if earlier else None
+        if number in issued:
+            (blow, x, y), own = issued[number], table[MOBILE[unit.kind]]
+            pending = Pending(blow, x, y, time + (own.attack_time if blow else own.move_time))
+            if blow:
+                hit = (n for n, u in units.items() if (u.x, u.y) == (x, y) and u.army != unit.army)
+                attacks[number] = next(hit, None)
+        if pending and pending.due > time:
+            units[number] = unit._replace(pending=pending)
+    return Frame(time, units, attacks, board)
 
 
 def _board(position: Map) -> Board:

@@ -11,9 +11,11 @@ from jaxtyping import Float32
 from jaxrts import files
 from jaxrts.combat.armies import AIR, GROUND, MIXED, Model, Parameters
 from jaxrts.combat.decreased import decreased
+from jaxrts.combat.deployment import deployable
 from jaxrts.combat.lanchester import lanchester
 from jaxrts.combat.records import Combats
 from jaxrts.combat.rosters import Roster, roster_from
+from jaxrts.combat.spatial import FEATURES, HIDDEN, Correction, learned_correction
 from jaxrts.combat.sustained import sustained
 from jaxrts.combat.tuning import tuned
 from jaxrts.documents import Field
@@ -36,6 +38,8 @@ class Fitted(NamedTuple):
     """By names such as `decreased_learned`. `MODELS` has the part before the underscore."""
     games: frozenset[str]
     """Those that it learned from."""
+    correction: Correction | None = None
+    """For `spatial`, if the combats were microRTS's."""
 
 
 def hardcoded(roster: Roster) -> Fitted:
@@ -52,7 +56,11 @@ def fit(found: Combats, seed: int = 0) -> Fitted:
     for name, model in MODELS.items():
         own = usual, learned, tuned(model, [usual, learned], found, seed)
         parameters |= {f"{name}_{v}": p for v, p in zip(VARIANTS, own, strict=True)}
-    return Fitted(found.roster, parameters, frozenset(combat.game for combat in found.combats))
+    placed = found.roster.table and deployable(found.combats)
+    games = frozenset(combat.game for combat in found.combats)
+    return Fitted(
+        found.roster, parameters, games, learned_correction(found, seed) if placed else None
+    )
 
 
 def learned_dpf(found: Combats) -> Float32[np.ndarray, "K K"]:
@@ -115,7 +123,11 @@ def save_fitted(path: files.PathLike, fitted: Fitted) -> None:
         for name, p in fitted.parameters.items()
     }
     head = {_FORMAT_KEY: FORMAT, "units": fitted.roster.to_json(), "types": fitted.roster.names}
-    files.write_json(path, {**head, "models": models, "games": sorted(fitted.games)})
+    correction = fitted.correction and {
+        name: np.asarray(own).tolist() for name, own in fitted.correction._asdict().items()
+    }
+    body = {"models": models, "correction": correction, "games": sorted(fitted.games)}
+    files.write_json(path, head | body)
 
 
 def load_fitted(path: files.PathLike) -> Fitted:
@@ -126,17 +138,30 @@ def load_fitted(path: files.PathLike) -> Fitted:
         # A later roster may have more types, which then keep their hardcoded numbers.
         kinds = [roster.names.index(f.choice(roster.names)) for f in document.get("types").items()]
 
-        def table(field: Field, rows: int, low: float) -> Any:
-            return [[n.number(low, 1e9) for n in row.row(len(kinds))] for row in field.row(rows)]
-
         def parameters(field: Field) -> Parameters:
             dpf, priority = np.array(roster.parameters.dpf), np.array(roster.parameters.priority)
-            dpf[np.ix_(kinds, kinds)] = table(field.get("dpf"), len(kinds), 0)
-            priority[:, kinds] = table(field.get("priority"), len(priority), -1e9)
+            dpf[np.ix_(kinds, kinds)] = _numbers(field.get("dpf"), (len(kinds),) * 2, 0)
+            priority[:, kinds] = _numbers(field.get("priority"), (len(priority), len(kinds)), -1e9)
             return roster.parameters._replace(dpf=dpf, priority=priority)  # type: ignore[arg-type]
 
         models = document.get("models").members(f"{m}_{v}" for m in MODELS for v in VARIANTS)
         if not models or not kinds:
             raise InputError("it holds no model")
         games = frozenset(game.of(str) for game in document.get("games").items())
-        return Fitted(roster, {name: parameters(own) for name, own in models.items()}, games)
+        given = document.get("correction", None)
+        correction = None if given.value is None else _correction(given)
+        return Fitted(roster, {n: parameters(own) for n, own in models.items()}, games, correction)
+
+
+def _correction(field: Field) -> Correction:
+    shapes = (FEATURES,), (FEATURES,), (HIDDEN, FEATURES), (HIDDEN,), (2, HIDDEN)
+    return Correction._make(
+        _numbers(field.get(name), shape, 1e-6 if name == "scale" else -1e9)
+        for name, shape in zip(Correction._fields, shapes, strict=True)
+    )
+
+
+def _numbers(field: Field, shape: tuple[int, ...], low: float) -> Any:
+    if not shape:
+        return field.number(low, 1e9)
+    return np.array([_numbers(own, shape[1:], low) for own in field.row(shape[0])], np.float32)

@@ -14,6 +14,7 @@ from jaxrts.combat.rosters import Roster, roster_from
 from jaxrts.documents import Field
 from jaxrts.errors import InputError
 from jaxrts.games.microrts.maps import MAX_SIDE
+from jaxrts.games.microrts.units import MAX_AMOUNT
 
 FORMAT = 1
 MAX_BYTES = 128 * files.MIB
@@ -27,6 +28,16 @@ ENDINGS = DESTROYED, PEACE, REINFORCEMENT, GAME_END = (
 _FORMAT_KEY = "jaxrts_combats"
 
 
+class Pending(NamedTuple):
+    """A step or a blow that is under way."""
+
+    blow: bool
+    x: int
+    y: int
+    due: int
+    """The frame at which it lands on that cell."""
+
+
 class Fighter(NamedTuple):
     """A unit as it entered the combat."""
 
@@ -38,6 +49,8 @@ class Fighter(NamedTuple):
     hp: int
     died: int | None
     """The frame."""
+    pending: Pending | None = None
+    """In microRTS."""
 
 
 class Board(NamedTuple):
@@ -106,7 +119,9 @@ def load_combats(path: files.PathLike) -> Combats:
 
 
 def to_json(combat: Combat, roster: Roster) -> dict[str, Any]:
-    fighters = [[u.army, roster.names[u.kind], *u[2:]] for u in combat.fighters]
+    fighters = [
+        [u.army, roster.names[u.kind], *(u[2:] if u.pending else u[2:-1])] for u in combat.fighters
+    ]
     board = combat.board and [*combat.board[:2], sorted(combat.board.blocked)]
     return combat._asdict() | {"fighters": fighters, "board": board}
 
@@ -123,14 +138,15 @@ def from_json(field: Field, roster: Roster) -> Combat:
         )
 
     def fighter(row: Field) -> Fighter:
-        army, name, x, y, hp, died = row.row(len(Fighter._fields))
+        army, name, x, y, hp, died, *given = row.row(6 if len(row.items()) < 7 else 7)
         kind = roster.names.index(
             name.value if name.value in roster.names else name.choice(roster.names)
         )
         width, height = board[:2] if board else (2**16, 2**16)
         place = x.whole(0, width - 1), y.whole(0, height - 1)
         death = None if died.value is None else died.whole(start, end)
-        return Fighter._make([army.whole(0, 1), kind, *place, hp.whole(1, 32_767), death])
+        pending = _pending(given[0], start) if given else None
+        return Fighter(army.whole(0, 1), kind, *place, hp.whole(1, MAX_AMOUNT), death, pending)
 
     fighters = tuple(map(fighter, field.get("fighters").items()))
     if {unit.army for unit in fighters} != {0, 1}:
@@ -138,3 +154,9 @@ def from_json(field: Field, roster: Roster) -> Combat:
     return Combat(
         field.get("game").of(str), start, end, field.get("ending").choice(ENDINGS), fighters, board
     )
+
+
+def _pending(field: Field, start: int) -> Pending:
+    blow, x, y, due = field.row(len(Pending._fields))
+    cell = x.whole(0, MAX_SIDE - 1), y.whole(0, MAX_SIDE - 1)
+    return Pending(blow.of(bool), *cell, due.whole(start, MAX_FRAME + MAX_AMOUNT))

@@ -110,7 +110,8 @@ def test_extract_fit_predict_and_evaluate(command, tmp_path):
     scores = {
         name: own["similarity"] for name, own in (result["models"] | result["baselines"]).items()
     }
-    assert len(scores) == 11 and result["simulation"]["similarity"] > 0.8
+    assert len(scores) == 13 and result["simulation"]["similarity"] > 0.92
+    assert scores["decreased_spatial_tuned"] > scores["decreased_tuned"] + 0.03
     for name in ("sustained", "decreased"):
         assert (
             scores[f"{name}_tuned"]

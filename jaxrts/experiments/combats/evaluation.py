@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import time
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -10,16 +11,19 @@ import numpy as np
 
 from jaxrts import backend
 from jaxrts.arguments import check_range
-from jaxrts.combat import Combats, Fitted, fit, similarity
-from jaxrts.combat.armies import Model, Parameters, winner
+from jaxrts.combat import Combats, Fitted, Prediction, deploy, fit, similarity
+from jaxrts.combat.armies import winner
+from jaxrts.combat.course import traits
+from jaxrts.combat.deployment import deployable
 from jaxrts.combat.learning import MODELS, hardcoded
+from jaxrts.combat.spatial import predict
 from jaxrts.errors import InputError
 from jaxrts.experiments.combats.simulation import simulate
 from jaxrts.game import take
 from jaxrts.stats import mean_interval
 
 MIN_UNITS = 6
-_LANES = 2048
+_LANES, _SPATIAL_LANES = 2048, 256
 _SECONDS_TIMED = 0.3
 
 Scores = dict[str, Any]
@@ -80,9 +84,19 @@ def evaluate(
     if found.roster.table and all(combat.board for combat in held_out.combats):
         survivors, seconds = simulate(found.roster.table, held_out.combats)
         simulation = scores(survivors) | {"combats_per_second": len(mixed) / seconds}
+    runs: dict[str, Any] = {
+        name: (MODELS[name.partition("_")[0]], (parameters,), (armies, horizon), _LANES)
+        for name, parameters in fitted.parameters.items()
+    }
+    if found.roster.table and deployable(held_out.combats):
+        types, fights = traits(found.roster.table), (deploy(held_out.combats), horizon)
+        runs["decreased_spatial"] = predict, (types, None), fights, _SPATIAL_LANES
+        if fitted.correction:
+            tuned = types, fitted.correction
+            runs["decreased_spatial_tuned"] = predict, tuned, fights, _SPATIAL_LANES
     models = {}
-    for name, parameters in fitted.parameters.items():
-        survivors, rate = _timed(MODELS[name.partition("_")[0]], parameters, (armies, horizon))
+    for name, run in runs.items():
+        survivors, rate = _timed(*run)
         speedup = simulation and rate / simulation["combats_per_second"]
         models[name] = scores(survivors) | {"combats_per_second": rate, "speedup": speedup}
     cost = np.einsum("pkn,k->pn", count, found.roster.score)
@@ -93,22 +107,23 @@ def evaluate(
     return Evaluation(*sizes, models, guesses, simulation)
 
 
-def _timed(model: Model, parameters: Parameters, fights: tuple[Any, Any]) -> tuple[Any, float]:
+def _timed(
+    model: Callable[..., Prediction], parameters: Any, fights: tuple[Any, Any], lanes: int
+) -> tuple[Any, float]:
     """The survivors, and the combats a second of the compiled model, in batches on all cores."""
     count = len(fights[1])
-    batches = -(-count // _LANES)
-    indices = np.resize(np.arange(count), (batches, _LANES))
+    indices = np.resize(np.arange(count), (-(-count // lanes), lanes))
     parameters, parts = jax.device_put((parameters, [take(fights, index) for index in indices]))
 
-    def predict() -> list[Any]:
-        return [np.asarray(model(parameters, *part).survivors) for part in parts]
+    def predictions() -> list[Any]:
+        return [np.asarray(model(*parameters, *part).survivors) for part in parts]
 
     def rate(_: int) -> float:
         began, rounds = time.perf_counter(), 0
         while (spent := time.perf_counter() - began) < _SECONDS_TIMED:
-            predict()
+            predictions()
             rounds += 1
         return rounds * indices.size / spent
 
-    survivors = np.concatenate(predict(), axis=-1)[..., :count]
+    survivors = np.concatenate(predictions(), axis=-1)[..., :count]
     return survivors, sum(backend.spread(rate, range(backend.workers())))

@@ -106,7 +106,7 @@ def play_combats(
                 played = (
                     events
                     for seats, moments in in_batches(game, fixtures)
-                    for events in frames.of_moments(moments, len(seats))
+                    for events in frames.of_moments(game.table, moments, len(seats))
                 )
                 # A game is known by its events, so that one played twice is never held out.
                 more = [c for e in played for c in detect(e, _digest([f[:2] for f in e]))]

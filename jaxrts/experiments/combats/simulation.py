@@ -1,5 +1,6 @@
 """The same fights in the full engine, for comparison. Axes: `K` unit types, `N` combats."""
 
+import collections
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -11,10 +12,11 @@ from jaxtyping import Array, Int32
 from jaxrts import backend
 from jaxrts.combat import Combat
 from jaxrts.game import join, stack_on_host, take
-from jaxrts.games.microrts import Map, MicroRTS, State, Unit, UnitTable, bot
+from jaxrts.games.directions import STEPS
+from jaxrts.games.microrts import Map, MicroRTS, State, Unit, UnitTable, bot, codes
 from jaxrts.games.microrts.plans.ledger import census
 from jaxrts.games.microrts.positions import from_map
-from jaxrts.games.microrts.units import MOBILE
+from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE
 from jaxrts.noise import Keys
 from jaxrts.policy import Policy
 from jaxrts.runner import game_keys
@@ -25,7 +27,7 @@ _MOST_CYCLES = 1000
 def simulate(
     table: UnitTable, combats: Sequence[Combat]
 ) -> tuple[Int32[np.ndarray, "2 K N"], float]:
-    """The survivors if all units, from where they stood, attack the nearest enemy; and the seconds.
+    """The survivors if all units, from where they were, attack the nearest enemy; and the seconds.
 
     Only the compiled games are timed, in full batches on all cores.
     """
@@ -60,7 +62,20 @@ def _start(combat: Combat, width: int, height: int) -> State:
         free.discard(cell)
         units.append(Unit(MOBILE[own.kind], own.army, *cell, own.hp))
     position = Map(width, height, tuple(units), (0, 0), combat.board.blocked | outside)
-    return from_map(position, int(np.clip(combat.horizon, 1, _MOST_CYCLES)))
+    state = from_map(position, int(np.clip(combat.horizon, 1, _MOST_CYCLES)))
+    order, wait, rank = map(np.array, (state.order, state.wait, state.rank))
+    steps = collections.Counter(own.pending[:3] for own in combat.fighters if own.pending)
+    for number, (own, unit) in enumerate(zip(combat.fighters, units, strict=True), 1):
+        if not own.pending:
+            continue
+        blow, x, y, due = own.pending
+        offsets, first = (codes.TARGETS, codes.ATTACK) if blow else (STEPS, codes.MOVE)
+        at, offset = (unit.y, unit.x), (x - unit.x, y - unit.y)
+        # Steps into one cell were cancelled.
+        valid = offset in offsets and (blow or ((x, y) in free and steps[False, x, y] == 1))
+        order[at] = first + offsets.index(offset) if valid else codes.NONE
+        wait[at], rank[at] = np.clip(due - combat.start, 1, MAX_AMOUNT), number
+    return state._replace(order=order, wait=wait, rank=rank)  # type: ignore[arg-type]
 
 
 @backend.jit

@@ -1,0 +1,133 @@
+"""A fight unit by unit: each walks straight at its nearest enemy, and then strikes.
+
+There is no board, so nothing is in anyone's way. Axes: 2 armies, `U` units, `K` types, the batch.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Float32, Int32
+
+from jaxrts.combat.armies import fence
+from jaxrts.combat.deployment import NOBODY, Deployment
+from jaxrts.games.microrts import UnitTable
+from jaxrts.games.microrts.units import MOBILE
+
+LONGEST = 10_000
+_NEVER = np.int32(2**31 - 1)
+_DEAD = 1 << 30
+_BLOW = 1 << 22
+"""A unit's name is its slot and cell, in 8 and 14 bits. A blow misses if the name has changed."""
+
+Whole = Int32[Array, "2 U *batch"]
+Real = Float32[Array, "2 U *batch"]
+
+
+class Traits(NamedTuple):
+    """Of each type. All of it is data."""
+
+    damage: Float32[ArrayLike, " K"]
+    attack_time: Int32[ArrayLike, " K"]
+    move_time: Int32[ArrayLike, " K"]
+    reach: Int32[ArrayLike, " K"]
+
+
+class Course(NamedTuple):
+    """What became of each unit."""
+
+    hp: Real
+    lasted: Whole
+    """The frame of its death, or of the fight's end."""
+    steps: Whole
+    blows: Whole
+    frames: Int32[Array, "*batch"]
+
+
+class _Fight(NamedTuple):
+    hp: Real
+    name: Whole
+    order: Whole
+    """Its name after its step; or `_BLOW` and its victim's name."""
+    due: Whole
+    """When that lands; or `_DEAD` and the frame of its death."""
+    deeds: Whole
+    """Its blows and its steps, in 16 bits each."""
+    now: Int32[Array, "*batch"]
+    going: Bool[Array, "*batch"]
+
+
+def traits(table: UnitTable) -> Traits:
+    types = [table[kind] for kind in MOBILE]
+    damage = np.array([(own.min_damage + own.max_damage) / 2 for own in types], np.float32)
+    whole = [(own.attack_time, own.move_time, own.attack_range) for own in types]
+    return Traits(damage, *np.array(whole, np.int32).T)
+
+
+def fight(types: Traits, units: Deployment, horizon: ArrayLike) -> Course:
+    """Goes from one landing step or blow to the next, until an army is gone or the horizon."""
+    kind, hp, x, y, wait, next_x, next_y, victim = map(jnp.asarray, units)
+    damage, attack_time, move_time, reach = fence([_of_kind(own, kind) for own in types])
+    last = jnp.minimum(horizon, LONGEST).astype(jnp.int32)
+
+    def decide(f: _Fight) -> _Fight:
+        """Those who are free strike their nearest enemy, or step towards it."""
+        x, y = _cell(f.name)
+        seen = fence(jnp.where(f.hp > 0, f.name, _NEVER))
+        ranked = (
+            (abs(u - x) + abs(v - y)) << 22 | n for n in _enemies(seen) for u, v in [_cell(n)]
+        )
+        target = fence(functools.reduce(jnp.minimum, ranked) & _BLOW - 1)
+        dx, dy = _cell(target)[0] - x, _cell(target)[1] - y
+        step = jnp.where(dx < 0, -1, jnp.where(dy > 0, 128, jnp.where(dx > 0, 1, -128)))
+        order = jnp.where(dx * dx + dy * dy <= reach * reach, _BLOW | target, f.name + step)
+        order = fence(jnp.where(f.due <= f.now, order, f.order))
+        due = f.now + jnp.where(order >= _BLOW, attack_time, move_time)
+        due = jnp.where(f.due <= f.now, due, f.due)
+        due = jnp.where((f.hp <= 0) & (f.due < _DEAD), _DEAD + f.now, due)
+        return f._replace(order=order, due=fence(due))
+
+    def land(f: _Fight) -> _Fight:
+        first, second = fence(over_units(f.due, jnp.minimum))
+        soonest, contested = jnp.minimum(first, second), jnp.maximum(first, second) < _DEAD
+        now = jnp.where(contested, jnp.minimum(soonest, last), f.now)
+        now, going = fence((now, contested & (soonest <= last)))
+        landing = fence(jnp.where(going & (f.due <= now), f.order, NOBODY))
+        steps = (landing >= 0) & (landing < _BLOW)
+        name = fence(jnp.where(steps, landing, f.name))
+        blows = zip(_enemies(landing), _enemies(damage), strict=True)
+        hurt = sum(jnp.where(order == _BLOW | name, amount, 0) for order, amount in blows)
+        deeds = f.deeds + jnp.where(landing >= _BLOW, 1 << 16, steps)
+        return fence(_Fight(f.hp - hurt, name, f.order, f.due, deeds, now, going))
+
+    slot = lax.broadcasted_iota(jnp.int32, kind.shape, 1)
+    name, next_name = (slot << 14 | v << 7 | u for u, v in ((x, y), (next_x, next_y)))
+    aimed = sum(jnp.where(other >> 14 == victim, other, 0) for other in _enemies(name))
+    order, batch = jnp.where(victim == NOBODY, next_name, _BLOW | aimed), kind.shape[2:]
+    clock = jnp.zeros(batch, jnp.int32), jnp.ones(batch, bool)
+    f = _Fight(hp.astype(jnp.float32), name, order, wait, jnp.zeros_like(wait), *clock)
+    f = lax.while_loop(lambda f: f.going.any(), lambda f: land(decide(f)), fence(f))
+    lasted = jnp.where(f.due < _DEAD, f.now, f.due - _DEAD)
+    return Course(f.hp, lasted, f.deeds & 0xFFFF, f.deeds >> 16, f.now)
+
+
+def _of_kind(values: ArrayLike, kind: Whole) -> Array:
+    each = (jnp.where(kind == own, value, 0) for own, value in enumerate(jnp.asarray(values)))
+    return functools.reduce(operator.add, each)
+
+
+def over_units(values: Array, op: Callable[..., Array] = operator.add) -> Array:
+    return functools.reduce(op, (values[:, slot] for slot in range(values.shape[1])))
+
+
+def _cell(name: Whole) -> tuple[Whole, Whole]:
+    return name & 127, name >> 7 & 127
+
+
+def _enemies(field: Array) -> list[Array]:
+    """For every unit of an army, the other army's first entry, its second, and so on."""
+    return [field[::-1, slot, None] for slot in range(field.shape[1])]

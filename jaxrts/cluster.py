@@ -20,10 +20,8 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from jaxrts.arguments import check_range
+from jaxrts.arguments import check_range, host_and_port
 from jaxrts.errors import InputError
-
-__all__ = ["join_cluster"]
 
 Item = TypeVar("Item")
 
@@ -50,11 +48,8 @@ def join_cluster(
         raise InputError("give the coordinator, the number of processes and this one's, or none")
     if processes is not None:
         check_range("the process", process, 0, check_range("processes", processes, 1, 65_536) - 1)
-    port = (coordinator or ":1").rpartition(":")[2]
-    if coordinator is not None and not (
-        ":" in coordinator[1:] and port.isdecimal() and 0 < int(port[:6]) < 2**16
-    ):
-        raise InputError(f"the coordinator {coordinator!r} is not HOST:PORT")
+    if coordinator is not None:
+        host_and_port("the coordinator", coordinator)
     try:
         jax.distributed.initialize(
             coordinator, processes, process, coordinator_bind_address=coordinator
@@ -85,6 +80,17 @@ def share_out(
     with _talking:
         _tell((work, jobs))
         yield from _reports(work, jobs)
+
+
+def in_parts(work: Callable[..., Item], count: int, job: Callable[[Any], Any]) -> list[Item]:
+    """`work(*job(indices))` for each process's run of `count` indices, in their order."""
+    runs = np.array_split(np.arange(count), min(shares(), count))
+    found = dict(share_out(_part, [(n, work, job(own)) for n, own in enumerate(runs)]))
+    return [found[number] for number in range(len(runs))]
+
+
+def _part(number: int, work: Callable[..., Item], job: Any) -> Iterator[tuple[int, Item]]:
+    yield number, work(*job)
 
 
 def _reports(

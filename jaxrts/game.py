@@ -23,18 +23,8 @@ from jaxrts.noise import Keys, words_of
 if TYPE_CHECKING:
     from jaxrts.policy import DrawingPolicy, Policy
 
-__all__ = [
-    "BROKEN",
-    "NO_ORDER",
-    "Catalogue",
-    "Claims",
-    "Ending",
-    "Game",
-    "Orders",
-    "Status",
-    "stack",
-    "take",
-]
+__all__ = ["BROKEN", "Catalogue", "Claims"]
+"""For those who write a game. The rest that is public is in `jaxrts`."""
 
 State = TypeVar("State")
 Tree = TypeVar("Tree")

@@ -18,8 +18,6 @@ from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, NO_ORDER, Game, Orders, Player, take
 from jaxrts.noise import Keys, Purpose
 
-__all__ = ["DrawingPolicy", "Logits", "Policy"]
-
 
 class Policy(abc.ABC):
     """Anything that chooses orders. Register a subclass as a pytree."""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any
 
 from jaxrts import files
+from jaxrts.arguments import host_and_port
 from jaxrts.errors import InputError
 
 _SECONDS_TO_LEAVE = 1
@@ -82,13 +83,9 @@ def started(command: Sequence[str], folder: files.PathLike | None = None) -> Ite
 @contextlib.contextmanager
 def connected(address: str, seconds: float) -> Iterator[Channel]:
     """A TCP connection to `HOST:PORT`."""
-    host, _, port = address.rpartition(":")
-    if not host or not (
-        port.isascii() and port.isdecimal() and len(port) < 6 and int(port) < 2**16
-    ):
-        raise InputError(f"the address {files.quoted(address)} is not HOST:PORT")
+    where = host_and_port("the address", address)
     try:
-        connection = socket.create_connection((host.strip("[]"), int(port)), seconds)
+        connection = socket.create_connection(where, seconds)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot connect to {address}: {error}") from None
     with connection:

@@ -17,17 +17,15 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, ArrayLike, Int, Int32, Key
 
 from jaxrts import backend, cluster, schedule
+from jaxrts.arguments import MAX_SEED
 from jaxrts.errors import InputError
 from jaxrts.fixtures import Finished, Fixtures, Outcomes
 from jaxrts.game import Ending, Game, select, stack, stack_on_host, take
 from jaxrts.noise import keys_from, scatter
 from jaxrts.policy import Policy
 
-__all__ = ["Outcomes", "game_keys", "play"]
-
 _GAMES_PER_LANE = 32
 _TURNS_PER_REFILL = 16
-MAX_SEED = 2**32 - 1
 GAME_NUMBERS = MAX_SEED + 1
 """How many different games one seed has."""
 

@@ -5,12 +5,10 @@ Axes: `S` positions.
 
 import dataclasses
 import functools
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jax.sharding import Mesh
 from jaxtyping import Array, Float32, Int32, Key
@@ -136,17 +134,15 @@ def update(
 
     Pass the same key throughout: a step's noise comes from the key and the step's number.
     The devices of a `mesh` share the playouts. If it spans a cluster, each process takes some of
-    the positions.
+    the positions, on all its own devices.
     """
     chosen, words = _chosen(examples, key, state.steps, estimator)
     if mesh is not None and mesh.is_multi_process:
         policy, drawn = jax.device_get((state.policy, (chosen, words)))
-        shares = np.array_split(
-            np.arange(estimator.states), min(cluster.shares(), estimator.states)
+        parts = cluster.in_parts(
+            _gradient_here, estimator.states, lambda n: (game, policy, *take(drawn, n), estimator)
         )
-        jobs = [(n, game, policy, *take(drawn, own), estimator) for n, own in enumerate(shares)]
-        parts = dict(cluster.share_out(_gradient_here, jobs))
-        half, gradient = jax.tree.map(lambda *own: sum(own), *(parts[n] for n in range(len(jobs))))
+        half, gradient = jax.tree.map(lambda *own: sum(own), *parts)
     else:
         half, gradient = _gradient(game, state.policy, chosen, words, estimator, mesh)
     return _stepped(state, gradient, optimizer), 2 * half
@@ -184,10 +180,10 @@ def _gradient(
     return jax.value_and_grad(loss)(policy)
 
 
-def _gradient_here(number: int, *given: Any) -> Iterator[tuple[int, Any]]:
+def _gradient_here(*given: Any) -> Any:
     """One process's part, on its own devices."""
     mesh = backend.mesh(jax.local_devices()) if jax.local_device_count() > 1 else None
-    yield number, jax.device_get(_gradient(*given, mesh))  # type: ignore[call-arg]
+    return jax.device_get(_gradient(*given, mesh))  # type: ignore[call-arg]
 
 
 @functools.partial(jax.jit, static_argnames="optimizer")

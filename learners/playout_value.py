@@ -20,8 +20,6 @@ from jaxrts.errors import InputError
 from jaxrts.game import Game, Player, discounted, take
 from jaxrts.policy import DrawingPolicy, Policy
 
-__all__ = ["playout_value"]
-
 MAX_PLAYOUTS = 2**24
 
 

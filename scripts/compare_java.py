@@ -18,7 +18,8 @@ from tqdm import tqdm
 
 from jaxrts import InputError, backend, files, use_compile_cache
 from jaxrts.cli import options, output
-from jaxrts.experiments import Arena, Rate, bench_games, bench_playouts, bench_search
+from jaxrts.experiments import Arena, bench_games, bench_playouts, bench_search
+from jaxrts.experiments.bench import Rate
 from jaxrts.experiments.bench_report import open_map
 from jaxrts.games.microrts import BUILTIN_MAPS, STUDY_MAPS, save_map
 

@@ -1,5 +1,6 @@
 """The manual's Python examples run, each page's in order, and its links lead somewhere."""
 
+import importlib
 import re
 from pathlib import Path
 
@@ -37,3 +38,14 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [
                 heading.lower().replace("'", "").replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_manual_names_all_that_is_public():
+    words = set(re.findall(r"\w+", " ".join(page.read_text("utf-8") for page in PAGES)))
+    paths = [*(ROOT / "jaxrts").glob("**/*.py"), ROOT / "jaxrts" / "search" / "__init__.py"]
+    public = set()
+    for path in paths:
+        if "\n__all__ = " in path.read_text("utf-8"):
+            name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+            public |= set(importlib.import_module(name).__all__)
+    assert "play" in public and not public - words

@@ -1,5 +1,5 @@
 """Agents that join a game's knowledge to `jaxrts.search`."""
 
-from jaxrts.bots.tron import TronBot, contestant, voronoi
+from jaxrts.bots.tron import contestant, voronoi
 
-__all__ = ["TronBot", "contestant", "voronoi"]
+__all__ = ["contestant", "voronoi"]

@@ -1,5 +1,3 @@
 """The command line: each command parses, calls one function, and prints."""
 
-from jaxrts.cli.program import main
-
-__all__ = ["main"]
+from jaxrts.cli.program import main as main

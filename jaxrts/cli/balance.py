@@ -10,8 +10,8 @@ import typer
 from jaxrts import files
 from jaxrts.cli import options, output
 from jaxrts.errors import InputError
-from jaxrts.experiments import BalanceResult, balance, methods
-from jaxrts.experiments.balance import ALPHA, LEARNING_RATE, PLAYOUTS, TEST_PLAYOUTS
+from jaxrts.experiments import balance, methods
+from jaxrts.experiments.balance import ALPHA, LEARNING_RATE, PLAYOUTS, TEST_PLAYOUTS, BalanceResult
 from jaxrts.experiments.store import Within
 from jaxrts.experiments.training_set import ITERATIONS, STATES
 from jaxrts.games.microrts import STUDY_MAPS, new_network, softmax

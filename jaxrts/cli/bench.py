@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from jaxrts.cli import options, output
-from jaxrts.experiments import Rate, bench_games, bench_playouts, bench_report, bench_search
+from jaxrts.experiments import bench_games, bench_playouts, bench_report, bench_search
+from jaxrts.experiments.bench import Rate
 from jaxrts.experiments.store import Within
 
 app = typer.Typer(no_args_is_help=True, help="Measure speed on this machine, on all cores.")

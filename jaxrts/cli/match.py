@@ -7,7 +7,8 @@ import typer
 
 from jaxrts.cli import options, output
 from jaxrts.errors import InputError
-from jaxrts.experiments import MatchResult, match, record_match
+from jaxrts.experiments import match, record_match
+from jaxrts.experiments.match import MatchResult
 
 
 def command(

@@ -6,9 +6,9 @@ import numpy as np
 import typer
 
 from jaxrts.cli import options, output
-from jaxrts.experiments import OptimizeResult, optimize
+from jaxrts.experiments import optimize
 from jaxrts.experiments.objectives import OBJECTIVES
-from jaxrts.experiments.optimize import GAMES, ROUNDS, Answer
+from jaxrts.experiments.optimize import GAMES, ROUNDS, Answer, OptimizeResult
 from jaxrts.experiments.store import Within
 from jaxrts.games.microrts import STUDY_MAPS
 from jaxrts.learners.naive_sampling import DEFAULT_EPSILONS, Epsilons

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from jaxrts import files
+from jaxrts.arguments import MAX_SEED
 from jaxrts.errors import InputError
 from jaxrts.experiments import Arena, Grid, TronArena
 from jaxrts.experiments.objectives import WEIGHT_VALUES
@@ -18,7 +19,6 @@ from jaxrts.experiments.starts import MAP as STRATEGY_MAP
 from jaxrts.experiments.starts import Starts, varied_starts
 from jaxrts.experiments.venue import Venue
 from jaxrts.games.microrts.state import MAX_CYCLES as MOST_CYCLES
-from jaxrts.runner import MAX_SEED
 
 MAP = "basesWorkers8x8A"
 MAX_CYCLES = 3000

@@ -12,6 +12,7 @@ from jaxrts.errors import InputError
 from jaxrts.experiments import replay_game
 from jaxrts.games import tron
 from jaxrts.games.microrts import load_trace, save_trace
+from jaxrts.games.tron.replays import Replay
 from jaxrts.viewer import tron as tron_viewer
 from jaxrts.viewer.frames import position_at
 
@@ -53,7 +54,7 @@ def command(
     else:
         raise InputError(f"give one trace or two agents, not {len(source)} arguments")
     shows: Any = tron_viewer if game == options.GameName.TRON else viewer
-    if isinstance(trace, tron.Replay):
+    if isinstance(trace, Replay):
         board = None if cycle is None else tron_viewer.board_text(trace, cycle)
         sizes, write = {"cycles": len(trace.moves)}, tron.save_replay
     else:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jaxrts.cli import output
-from jaxrts.experiments.harness import Report
+from jaxrts.experiments.harness.report import Report
 
 
 def show(report: Report, as_json: bool) -> None:

@@ -8,13 +8,13 @@ from typing import Annotated
 import typer
 
 from jaxrts import files
+from jaxrts.arguments import MAX_SEED
 from jaxrts.cli import options, output
 from jaxrts.errors import InputError
 from jaxrts.experiments.store import Within
 from jaxrts.experiments.study import PRESETS, estimate_seconds, load_plan, study
 from jaxrts.experiments.study.estimate import search_games
 from jaxrts.experiments.study.report import DEMONSTRATION
-from jaxrts.runner import MAX_SEED
 
 
 def command(

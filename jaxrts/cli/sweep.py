@@ -7,10 +7,10 @@ import typer
 
 from jaxrts.cli import options, output
 from jaxrts.errors import InputError
-from jaxrts.experiments import SweepResult, sweep
+from jaxrts.experiments import sweep
 from jaxrts.experiments.objectives import ROLES
 from jaxrts.experiments.store import Within
-from jaxrts.experiments.sweep import GAMES
+from jaxrts.experiments.sweep import GAMES, SweepResult
 
 
 def command(

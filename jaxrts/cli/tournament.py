@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from jaxrts.cli import options, output
-from jaxrts.experiments import TournamentResult, tournament
+from jaxrts.experiments import tournament
+from jaxrts.experiments.tournament import TournamentResult
 
 
 def command(

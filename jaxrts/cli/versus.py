@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from jaxrts.cli import options, output
-from jaxrts.interop import JAVA_BOTS, VersusResult, versus
+from jaxrts.interop import versus
+from jaxrts.interop.referee import JAVA_BOTS, VersusResult
 
 
 def command(

@@ -2,44 +2,33 @@
 
 from jaxrts.experiments.agents import describe, load_policy, parse_agent, save_policy
 from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.balance import BalanceResult, Method, balance, methods
-from jaxrts.experiments.bench import Rate, bench_games, bench_playouts, bench_search
+from jaxrts.experiments.balance import Method, balance, methods
+from jaxrts.experiments.bench import bench_games, bench_playouts, bench_search
 from jaxrts.experiments.bench_report import bench_report
 from jaxrts.experiments.compare_builds import compare_builds
-from jaxrts.experiments.evolve import EvolveResult, evolve
-from jaxrts.experiments.exploit import ExploitResult, exploit
-from jaxrts.experiments.match import MatchResult, match
+from jaxrts.experiments.evolve import evolve
+from jaxrts.experiments.exploit import exploit
+from jaxrts.experiments.match import match
 from jaxrts.experiments.objectives import Objective
-from jaxrts.experiments.optimize import OptimizeResult, optimize
+from jaxrts.experiments.optimize import optimize
 from jaxrts.experiments.record import Record
 from jaxrts.experiments.recordings import record_match, replay_game
-from jaxrts.experiments.starts import Starts, varied_starts
-from jaxrts.experiments.sweep import SweepResult, sweep
+from jaxrts.experiments.starts import varied_starts
+from jaxrts.experiments.sweep import sweep
 from jaxrts.experiments.tactics import tactics
-from jaxrts.experiments.tournament import TournamentResult, tournament
-from jaxrts.experiments.training_set import TrainingSet, training_set
+from jaxrts.experiments.tournament import tournament
+from jaxrts.experiments.training_set import training_set
 from jaxrts.experiments.tron_arena import TronArena
 from jaxrts.experiments.vectors import Grid
-from jaxrts.experiments.verify import Verification, verify
+from jaxrts.experiments.verify import verify
 
 __all__ = [
     "Arena",
-    "BalanceResult",
-    "EvolveResult",
-    "ExploitResult",
     "Grid",
-    "MatchResult",
     "Method",
     "Objective",
-    "OptimizeResult",
-    "Rate",
     "Record",
-    "Starts",
-    "SweepResult",
-    "TournamentResult",
-    "TrainingSet",
     "TronArena",
-    "Verification",
     "balance",
     "bench_games",
     "bench_playouts",

@@ -18,15 +18,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxrts import files
-from jaxrts.bots import TronBot, contestant, voronoi
+from jaxrts.bots import contestant, voronoi
+from jaxrts.bots.tron import TronBot
 from jaxrts.errors import InputError
 from jaxrts.experiments.store import Run
 from jaxrts.games import tron
 from jaxrts.games.microrts import (
     BOTS,
     Kind,
-    Network,
-    Script,
     Weights,
     biased,
     bot,
@@ -37,12 +36,14 @@ from jaxrts.games.microrts import (
     weights,
 )
 from jaxrts.games.microrts.gridnet import GridAgent, convnet, convolve
+from jaxrts.games.microrts.network import Network
 from jaxrts.games.microrts.plans import notation
-from jaxrts.games.tron.policies import Random
+from jaxrts.games.microrts.plans.agent import Plan
+from jaxrts.games.microrts.scripts import Script
+from jaxrts.games.tron.policies import Random, Steering
 from jaxrts.policy import Policy
-from jaxrts.search import MCTS, MonteCarlo, mcts, monte_carlo
-
-__all__ = ["as_policy", "describe", "load_policy", "parse_agent", "save_policy"]
+from jaxrts.search import MCTS, mcts, monte_carlo
+from jaxrts.search.flat import MonteCarlo
 
 Agent = Policy | files.PathLike
 """A policy, its text, or the path of a saved one."""
@@ -116,7 +117,7 @@ def describe(policy: Policy) -> str:
     policy = _single(policy) if isinstance(policy, Policy) else as_policy(policy)
     if isinstance(policy, Random):
         return "random"
-    if isinstance(policy, tron.Steering):
+    if isinstance(policy, Steering):
         return f"steering({_numbers(policy.weights)[1:-1]})"
     if isinstance(policy, TronBot):
         return _search(policy, voronoi if policy.bias is None else contestant)
@@ -130,7 +131,7 @@ def describe(policy: Policy) -> str:
     if isinstance(policy, Script):
         text = _script(policy)
         return next((name for name in BOTS if _script(bot(name)) == text), text)
-    if isinstance(policy, plans.Plan):
+    if isinstance(policy, Plan):
         return f"plan({_numbers(policy.genes)})"
     if isinstance(policy, Network):
         return f"network({_numbers(policy.hidden)}, {_numbers(policy.output)})"

@@ -27,8 +27,6 @@ from jaxrts.games.microrts import (
 from jaxrts.games.microrts.formats.map_files import find_imported
 from jaxrts.games.microrts.positions import from_map
 
-__all__ = ["Arena"]
-
 MapLike = Map | files.PathLike
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxrts import backend, files
-from jaxrts.arguments import check_range
+from jaxrts.arguments import MAX_SEED, check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import keep_policy, text_of
 from jaxrts.experiments.arena import Arena
@@ -34,11 +34,8 @@ from jaxrts.games.microrts import STUDY_MAPS, MicroRTS, Weights, softmax
 from jaxrts.learners import balancing
 from jaxrts.learners.balancing import Balancing, Estimator
 from jaxrts.policy import DrawingPolicy
-from jaxrts.runner import MAX_SEED
 from jaxrts.search import mcts
 from jaxrts.stats import mean_interval
-
-__all__ = ["BalanceResult", "Method", "balance", "methods"]
 
 PLAYOUTS = 500_000
 TEST_PLAYOUTS = 512
@@ -137,7 +134,7 @@ def balance(
     dearest = max(method.estimator.cost for method in train.values())
     playouts = check_range("playouts", playouts, dearest, 2**31 - 1, "a step plays this many")
     test_playouts = check_range("test_playouts", test_playouts, 4, 2**16)
-    seed = check_range("seed", seed, 0, MAX_SEED)
+    seed = check_seed(seed)
     check_states(states)
     mcts(iterations)
     begun = {name: balancing.init(policy, method.optimizer) for name, method in train.items()}

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from jaxrts import backend
-from jaxrts.arguments import check_range
+from jaxrts.arguments import MAX_SEED, check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy, label
 from jaxrts.experiments.arena import Arena
@@ -19,10 +19,8 @@ from jaxrts.experiments.positions import opening, play_out, sample_positions
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.game import take
 from jaxrts.games.microrts.state import MAX_CYCLES
-from jaxrts.runner import MAX_SEED, game_keys
+from jaxrts.runner import game_keys
 from jaxrts.search import mcts
-
-__all__ = ["Rate", "bench_games", "bench_playouts", "bench_search"]
 
 MAX_SECONDS = 3600
 MAX_PLAYOUT_CYCLES = 100_000
@@ -200,7 +198,7 @@ def _check(arena: Arena, seconds: float, seed: int, start: int = 0) -> None:
     if len(arena.maps) != 1:
         raise InputError(f"a benchmark runs on one map, not {len(arena.maps)}")
     check_time(seconds)
-    check_range("the seed", seed, 0, MAX_SEED)
+    check_seed(seed)
     check_range("the start", start, 0, MAX_CYCLES)
     if start >= arena.max_cycles:
         raise InputError(f"no game lasts until cycle {start}: the limit is {arena.max_cycles}")

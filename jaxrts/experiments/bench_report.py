@@ -25,8 +25,6 @@ from jaxrts.games.microrts import STUDY_MAPS, Map, MicroRTS, State, Weights, bia
 from jaxrts.noise import Keys
 from jaxrts.runner import game_keys
 
-__all__ = ["bench_report"]
-
 Row = dict[str, Any]
 _STEPS = 16
 

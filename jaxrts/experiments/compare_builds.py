@@ -20,8 +20,6 @@ from jaxrts.experiments.starts import Starts
 from jaxrts.experiments.store import Run, optional_run
 from jaxrts.learners.hierarchical_ucb import Constants
 
-__all__ = ["compare_builds"]
-
 RUNS, ROUNDS, GAMES = 2000, 200, 32
 _MARKS = 10
 

@@ -16,7 +16,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float32, Int, Int32, Key, UInt32
 
 from jaxrts import files, noise
-from jaxrts.arguments import check_range
+from jaxrts.arguments import check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments import populations
 from jaxrts.experiments.agents import Agent, as_policy, identify, label
@@ -27,21 +27,11 @@ from jaxrts.experiments.starts import Starts
 from jaxrts.experiments.store import Run, optional_run
 from jaxrts.experiments.venue import distinct
 from jaxrts.fixtures import Outcomes
-from jaxrts.games.microrts.plans import (
-    STAGES,
-    Plan,
-    campaign,
-    lattice,
-    ledger,
-    notation,
-    plan,
-    save_plan,
-)
+from jaxrts.games.microrts.plans import campaign, lattice, ledger, notation, plan, save_plan
+from jaxrts.games.microrts.plans.agent import Plan
+from jaxrts.games.microrts.plans.lattice import STAGES
 from jaxrts.learners import genetic
 from jaxrts.policy import Policy
-from jaxrts.runner import MAX_SEED
-
-__all__ = ["Counter", "EvolveResult", "evolve"]
 
 POPULATION, CANDIDATES, GOAL, GAMES, FRESH_GAMES = 50, 250, 0.7, 8, 200
 _BROOD = 20
@@ -112,7 +102,7 @@ def evolve(
         "candidates": check_range("candidates", candidates, population, 1_000_000),
         "games": check_range("the games of a candidate", games, 1, 1000),
         "fresh_games": check_range("the fresh games", fresh_games, 1, 10_000),
-        "seed": check_range("the seed", seed, 0, MAX_SEED),
+        "seed": check_seed(seed),
     }
     _check(constants, goal)
     texts = [identify(opponent) for opponent in opponents]

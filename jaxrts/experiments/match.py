@@ -9,8 +9,6 @@ from jaxrts.experiments.pairings import Pairings, record
 from jaxrts.experiments.record import Record
 from jaxrts.experiments.venue import Venue
 
-__all__ = ["MatchResult", "match"]
-
 
 @dataclasses.dataclass(frozen=True)
 class MatchResult(Record):

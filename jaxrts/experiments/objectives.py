@@ -17,8 +17,6 @@ from jaxrts.games.microrts import weights
 from jaxrts.policy import Policy
 from jaxrts.search import MCTS, mcts
 
-__all__ = ["Objective"]
-
 MAX_VARIABLES = 64
 MAX_VALUES = 256
 WEIGHT_VALUES = (0, 1, 2, 3, 4, 5)

@@ -14,7 +14,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxrts import files
-from jaxrts.arguments import check_range
+from jaxrts.arguments import check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import keep_policy, text_of
 from jaxrts.experiments.arena import Arena
@@ -28,9 +28,7 @@ from jaxrts.learners import naive_sampling, repeated_game
 from jaxrts.learners.naive_sampling import DEFAULT_EPSILONS, Epsilons
 from jaxrts.learners.repeated_game import Batch, RepeatedGame
 from jaxrts.policy import Policy
-from jaxrts.runner import GAME_NUMBERS, MAX_SEED
-
-__all__ = ["OptimizeResult", "optimize"]
+from jaxrts.runner import GAME_NUMBERS
 
 ROUNDS = 10_000
 GAMES = 10
@@ -109,7 +107,7 @@ def optimize(
     games = check_range(
         "games", games, 1, GAME_NUMBERS // (runs * rounds), "game numbers are 32-bit"
     )
-    seed = check_range("seed", seed, 0, MAX_SEED)
+    seed = check_seed(seed)
     if parallel is None:
         parallel = min(max(rounds // _BATCHES, 1), _MOST_PARALLEL)
     parallel = check_range("parallel", parallel, 1, naive_sampling.MAX_PULLS)

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Int, Int64
 
 from jaxrts import files
-from jaxrts.arguments import check_range
+from jaxrts.arguments import check_range, check_seed
 from jaxrts.experiments import populations
 from jaxrts.experiments.agents import identify
 from jaxrts.experiments.journal import Journal
@@ -23,7 +23,7 @@ from jaxrts.experiments.store import Run, optional_run
 from jaxrts.experiments.venue import Venue
 from jaxrts.game import Ending
 from jaxrts.policy import Policy
-from jaxrts.runner import GAME_NUMBERS, MAX_SEED, Outcomes
+from jaxrts.runner import GAME_NUMBERS, Outcomes
 
 Counts = Int64[np.ndarray, "P M 2 5"]
 """By pair, map and the first agent's seat."""
@@ -42,7 +42,7 @@ class Pairings:
 
     def __post_init__(self) -> None:
         check_range("the number of games", self.games, 1, GAME_NUMBERS // len(self.pairs))
-        check_range("the seed", self.seed, 0, MAX_SEED)
+        check_seed(self.seed)
 
     def stored(
         self, out: files.PathLike | None, command: str

@@ -6,8 +6,6 @@ from typing import Any
 
 from jaxrts.stats import score_interval
 
-__all__ = ["Record"]
-
 COLUMNS = ("games", "wins", "draws", "losses", "score", "score_low", "score_high", "mean_cycles")
 """A record in a table."""
 

@@ -19,10 +19,9 @@ from jaxrts.games import tron
 from jaxrts.games.microrts import record
 from jaxrts.games.microrts.formats import Trace, save_trace
 from jaxrts.games.microrts.positions import from_map
+from jaxrts.games.tron.replays import Replay
 from jaxrts.policy import Policy
 from jaxrts.runner import GAME_NUMBERS, game_keys
-
-__all__ = ["record_match", "replay_game"]
 
 MAX_RECORDED = 100_000
 _FILES: dict[str, Any] = {"microrts": (save_trace, ".zip"), "tron": (tron.save_replay, ".json")}
@@ -38,7 +37,7 @@ def replay_game(
     fixed_sides: bool = False,
     pairing: int = 0,
     games: int = 0,
-) -> Trace | tron.Replay:
+) -> Trace | Replay:
     """Game `index`, from 0, of the `match` with these arguments, however many games it had.
 
     For a tournament, also give its `games` and the number of the `pairing`, from 0.

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Int, Int32, UInt32
 
 from jaxrts import files, noise
-from jaxrts.arguments import check_range
+from jaxrts.arguments import MAX_SEED, check_range
 from jaxrts.experiments import populations
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.tron_arena import TronArena
@@ -18,9 +18,7 @@ from jaxrts.games.microrts import Kind
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.games.microrts.variation import varied
 from jaxrts.policy import Policy
-from jaxrts.runner import MAX_SEED, Outcomes, play
-
-__all__ = ["Starts", "tron_starts", "varied_starts"]
+from jaxrts.runner import Outcomes, play
 
 MAP = "basesWorkers16x16A"
 SHIFT = 2

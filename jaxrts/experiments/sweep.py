@@ -16,7 +16,7 @@ from jaxtyping import Float64
 from numpy.typing import ArrayLike
 
 from jaxrts import files
-from jaxrts.arguments import check_range
+from jaxrts.arguments import check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments import sweep_plot
 from jaxrts.experiments.agents import Agent, as_policy, identify
@@ -33,10 +33,8 @@ from jaxrts.experiments.vectors import Grid, Source, Vectors, open_vectors
 from jaxrts.experiments.venue import distinct
 from jaxrts.games.microrts import STUDY_MAPS
 from jaxrts.policy import Policy
-from jaxrts.runner import GAME_NUMBERS, MAX_SEED
+from jaxrts.runner import GAME_NUMBERS
 from jaxrts.stats import score_interval
-
-__all__ = ["SweepResult", "sweep"]
 
 GAMES = 10
 MAX_OPPONENTS = 64
@@ -83,7 +81,7 @@ def sweep(
     opponents = list(map(as_policy, agents))
     check_range("the number of opponents", len(opponents), 1, MAX_OPPONENTS)
     games = check_range("games", games, 1, GAME_NUMBERS)
-    seed = check_range("seed", seed, 0, MAX_SEED)
+    seed = check_seed(seed)
     policy = in_role(role, None if search is None else as_policy(search))
     example = policy(np.ones(len(VERBS)))
     settings = {

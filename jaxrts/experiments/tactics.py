@@ -13,8 +13,6 @@ from jaxrts.experiments.starts import Starts
 from jaxrts.experiments.store import optional_run
 from jaxrts.games.microrts.plans import parse_plan
 
-__all__ = ["tactics"]
-
 
 def tactics(
     opponents: Sequence[Agent],

@@ -18,8 +18,6 @@ from jaxrts.experiments.store import Run
 from jaxrts.experiments.venue import Venue, distinct
 from jaxrts.stats import ratings
 
-__all__ = ["TournamentResult", "tournament"]
-
 MAX_AGENTS = 64
 
 _OTHER_SIDE = [2, 1, 0, 3, 4]

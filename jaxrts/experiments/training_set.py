@@ -3,7 +3,7 @@
 Axes: `S` positions, `L` lanes.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +13,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int32
 
 from jaxrts import backend, cluster, files
-from jaxrts.arguments import check_range
+from jaxrts.arguments import MAX_SEED, check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.progress import progress_bar
@@ -23,10 +23,8 @@ from jaxrts.games.microrts import STUDY_MAPS, MicroRTS, State, Weights, random
 from jaxrts.games.microrts.state import NOTES
 from jaxrts.learners.balancing import Examples
 from jaxrts.noise import Keys, keys_from
-from jaxrts.runner import MAX_SEED, game_keys
+from jaxrts.runner import game_keys
 from jaxrts.search import MCTS, budget, mcts
-
-__all__ = ["TrainingSet", "training_set"]
 
 STATES = 1000
 ITERATIONS = 1500
@@ -64,7 +62,7 @@ def training_set(
     """
     arena = (arena or Arena(STUDY_MAPS)).one_size()
     states = check_states(states)
-    seed, agent = check_range("seed", seed, 0, MAX_SEED), mcts(iterations)
+    seed, agent = check_seed(seed), mcts(iterations)
     settings = {"states": states, "iterations": iterations, "seed": seed, **arena.config()}
     with optional_run(out, "training-set", lambda: settings) as run:
         examples = _build(arena, agent, states, seed, run, progress)
@@ -114,19 +112,14 @@ def _values(
     """The root values, from searches that the processes share."""
     if cluster.shares() == 1:
         return agent.search(game, state, player, keys, children=False, progress=report).value
-    values, words = np.zeros(len(player), np.float32), np.asarray(jax.random.key_data(keys))
-    shares = np.array_split(np.arange(len(player)), min(cluster.shares(), len(player)))
-    jobs = [(game, agent, take(state, own), player[own], words[own], own) for own in shares]
-    for own, found in cluster.share_out(_search, jobs):
-        values[own] = found
-        report(len(own) * agent.most_iterations)
-    return values
+    given = jax.device_get((state, player, jax.random.key_data(keys).T))
+    parts = cluster.in_parts(_search, len(player), lambda own: (game, agent, *take(given, own)))
+    report(len(player) * agent.most_iterations)
+    return np.concatenate(parts)
 
 
-def _search(
-    game: MicroRTS, agent: MCTS, state: State, player: Any, words: Any, own: Any
-) -> Iterator[Any]:
-    yield own, agent.search(game, state, player, keys_from(words), children=False).value
+def _search(game: MicroRTS, agent: MCTS, state: State, player: Any, words: Any) -> Any:
+    return agent.search(game, state, player, keys_from(words.T), children=False).value
 
 
 def _restored(chunk: dict[str, Any]) -> Examples:

@@ -12,8 +12,6 @@ from jaxrts.experiments.venue import MAX_MAPS, Venue, distinct
 from jaxrts.games.tron import Map, Tron, format_map, load_map
 from jaxrts.games.tron.state import from_maps
 
-__all__ = ["TronArena"]
-
 MAP = "blocks15"
 
 

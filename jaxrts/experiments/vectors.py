@@ -21,8 +21,6 @@ from jaxrts.experiments.vector_csv import VERBS, read_vectors
 from jaxrts.games.microrts import weights
 from jaxrts.runner import GAME_NUMBERS
 
-__all__ = ["Grid"]
-
 Vectors = Float64[np.ndarray, "n 6"]
 
 _ROW_BYTES = 8 * len(VERBS)

@@ -12,39 +12,9 @@ from jaxrts.errors import InputError
 from jaxrts.games.microrts import replay
 from jaxrts.games.microrts.formats import Trace, load_trace
 
-__all__ = ["Mismatch", "Verification", "verify"]
-
-_SUFFIXES = (".zip", ".xml")
+SUFFIXES = (".zip", ".xml")
 _MOST_HELD = 400_000
 """Traces are read until this many entries, units and walls are in memory, and then replayed."""
-
-
-class Mismatch(NamedTuple):
-    """The first thing in which the replay of a file departs from it."""
-
-    file: str
-    cycle: int
-    cell: tuple[int, int] | None
-    """(x, y), or None for a bank."""
-    field: str
-    """`kind`, `owner`, `hp`, `load`, `bank0`, `bank1`, `age` (from 1) or `order`."""
-    expected: int | str
-    """What the trace has."""
-    actual: int | str
-    note: str = ""
-    """Why the difference need not be one of the rules (chance, for instance), or empty."""
-
-    def __str__(self) -> str:
-        place = f", cell {self.cell}" if self.cell else ""
-        found = f"{self.field} is {self.actual}, but {self.expected} in the trace"
-        return f"{self.file}: cycle {self.cycle}{place}: {found}" + (
-            self.note and f" ({self.note})"
-        )
-
-    def to_json(self) -> dict[str, Any]:
-        """The fields by name, with `note` only if there is one."""
-        fields = self._asdict() | {"cell": self.cell and list(self.cell)}
-        return {name: value for name, value in fields.items() if name != "note" or value}
 
 
 class Verification(NamedTuple):
@@ -52,7 +22,7 @@ class Verification(NamedTuple):
 
     traces: int
     matched: int
-    differences: tuple[Mismatch, ...]
+    differences: tuple[replay.Difference, ...]
     """One for each trace that does not match, in the order of the files."""
 
     def to_json(self) -> dict[str, Any]:
@@ -74,7 +44,7 @@ def verify(
     `progress` is told how many more traces are done. A file that is no trace raises `InputError`.
     """
     found = find_traces(paths)
-    mismatches: dict[int, Mismatch] = {}
+    mismatches: dict[int, replay.Difference] = {}
     reporting = threading.Lock()
 
     def run(group: list[tuple[int, Trace]]) -> None:
@@ -82,7 +52,9 @@ def verify(
         for index, difference in replay.replay(traces):
             with reporting:
                 if difference:
-                    mismatches[numbers[index]] = Mismatch(str(found[numbers[index]]), *difference)
+                    mismatches[numbers[index]] = difference._replace(
+                        file=str(found[numbers[index]])
+                    )
                 if progress:
                     progress(1)
 
@@ -92,29 +64,31 @@ def verify(
     return Verification(len(found), len(found) - len(differences), differences)
 
 
-def find_traces(paths: files.PathLike | Iterable[files.PathLike]) -> list[Path]:
-    """The files that `verify` replays. Hidden files and folders within a folder are skipped."""
+def find_traces(
+    paths: files.PathLike | Iterable[files.PathLike], suffixes: tuple[str, ...] = SUFFIXES
+) -> list[Path]:
+    """The files given, and those under folders, apart from hidden ones."""
     found = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         if not os.path.lexists(path):
             raise InputError(f"{path}: no such file or folder")
-        inside = sorted(_traces_under(path)) if path.is_dir() else [path]
+        inside = sorted(_traces_under(path, suffixes)) if path.is_dir() else [path]
         if not inside:
-            raise InputError(f"{path}: the folder holds no traces (.zip or .xml files)")
+            raise InputError(f"{path}: the folder holds no traces ({' or '.join(suffixes)} files)")
         found += inside
     if not found:
         raise InputError("no traces were given")
     return found
 
 
-def _traces_under(folder: Path) -> Iterator[Path]:
+def _traces_under(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}")
 
     for parent, folders, names in os.walk(folder, onerror=unreadable):
         folders[:] = [name for name in folders if not name.startswith(".")]
         for name in names:
-            if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
+            if name.lower().endswith(suffixes) and not name.startswith("."):
                 yield Path(parent, name)
 
 

@@ -3,22 +3,15 @@
 `vec_env`, `microrts_ai` and `parallel_env` are modules of their own, which need extras.
 """
 
-from jaxrts.interop.environment import REWARDS, EnvState, GridNet, Info, TimeStep, gridnet
+from jaxrts.interop.environment import GridNet, gridnet
 from jaxrts.interop.official_maps import import_maps
-from jaxrts.interop.referee import JAVA_BOTS, VersusResult, versus
+from jaxrts.interop.referee import versus
 from jaxrts.interop.server import Server
-from jaxrts.interop.tron_referee import Verdict, referee_tron
+from jaxrts.interop.tron_referee import referee_tron
 
 __all__ = [
-    "JAVA_BOTS",
-    "REWARDS",
-    "EnvState",
     "GridNet",
-    "Info",
     "Server",
-    "TimeStep",
-    "Verdict",
-    "VersusResult",
     "gridnet",
     "import_maps",
     "referee_tron",

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from jaxrts import files
-from jaxrts.arguments import check_range
+from jaxrts.arguments import check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy, identify, label
 from jaxrts.experiments.arena import Arena
@@ -24,9 +24,6 @@ from jaxrts.experiments.store import optional_run
 from jaxrts.games.microrts import UnitTable, save_map, unit_table
 from jaxrts.interop import distribution
 from jaxrts.interop.server import Server
-from jaxrts.runner import MAX_SEED
-
-__all__ = ["JAVA_BOTS", "VersusResult", "versus"]
 
 JAVA_BOTS = {
     "RandomBiased": "ai.RandomBiasedAI",
@@ -91,7 +88,7 @@ def versus(
     policy, version = as_policy(agent), _version(arena.game.table)
     check_range("the number of games", games, 1, MAX_GAMES)
     check_range("milliseconds", milliseconds, 1, 3_600_000)
-    check_range("the seed", seed, 0, MAX_SEED)
+    check_seed(seed)
     config = {"bot": bot, "milliseconds": milliseconds, "games": games, "seed": seed}
     config |= arena.config()
     with contextlib.ExitStack() as stack:

@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 from jaxrts import files
-from jaxrts.arguments import check_range
+from jaxrts.arguments import check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy
 from jaxrts.games.microrts import MicroRTS, decode_orders
@@ -23,9 +23,7 @@ from jaxrts.games.microrts.state import NOTES
 from jaxrts.interop.messages import Question, read_question
 from jaxrts.noise import Keys
 from jaxrts.policy import Policy
-from jaxrts.runner import MAX_SEED, game_keys
-
-__all__ = ["Server"]
+from jaxrts.runner import game_keys
 
 LOOPBACK = "127.0.0.1"
 PORT = 9898
@@ -54,7 +52,7 @@ class Server(socketserver.ThreadingTCPServer):
         log: Callable[[str], object] = lambda text: print(text, file=sys.stderr, flush=True),
     ) -> None:
         self._policy, self._log = as_policy(agent), log
-        seed = check_range("the seed", seed, 0, MAX_SEED)
+        seed = check_seed(seed)
         # Unlike a generator, `map` can be shared among threads.
         self._keys = map(functools.partial(game_keys, seed), itertools.count(first_game))
         self._places = threading.BoundedSemaphore(MAX_CLIENTS)

@@ -10,7 +10,8 @@ from PIL import ImageOps
 from jaxrts.errors import InputError
 from jaxrts.game import take
 from jaxrts.games.microrts import picture, to_map
-from jaxrts.games.microrts.gridnet import LAYOUTS, SIZES
+from jaxrts.games.microrts.gridnet import SIZES
+from jaxrts.games.microrts.gridnet.planes import LAYOUTS
 from jaxrts.interop.environment import EnvState, GridNet, TimeStep
 
 try:

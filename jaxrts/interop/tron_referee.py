@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 from jaxrts import files, programs
 from jaxrts.arguments import check_seconds
 from jaxrts.errors import InputError
-from jaxrts.games.tron import Map, Replay, format_map
+from jaxrts.games.tron import Map, format_map
+from jaxrts.games.tron.replays import Replay
 from jaxrts.games.tron_board import beside
-
-__all__ = ["Verdict", "referee_tron"]
 
 SECONDS, FIRST_SECONDS = 1.0, 3.0
 _MAX_REPLY = 256

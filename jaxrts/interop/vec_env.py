@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from jaxtyping import Bool, Float, Float64, Int, Int32, UInt8
 
-from jaxrts.arguments import check_range
+from jaxrts.arguments import check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy, text_of
 from jaxrts.experiments.arena import Arena, MapLike
@@ -19,7 +19,7 @@ from jaxrts.games.microrts.gridnet import SIZES
 from jaxrts.interop import spaces
 from jaxrts.interop.environment import MAX_STEPS, REWARDS, EnvState, GridNet, TimeStep, gridnet
 from jaxrts.interop.official_maps import import_maps
-from jaxrts.runner import MAX_SEED, game_keys
+from jaxrts.runner import game_keys
 from jaxrts.viewer import board_text
 
 __all__ = ["MicroRTSGridModeVecEnv"]
@@ -107,7 +107,7 @@ class MicroRTSGridModeVecEnv:
 
     def seed(self, seed: int | None = None) -> list[int]:
         """Takes effect at the next `reset`."""
-        self._seed, self._resets = check_range("the seed", seed or 0, 0, MAX_SEED), 0
+        self._seed, self._resets = check_seed(seed or 0), 0
         return [self._seed] * self.num_envs
 
     def reset(self) -> Int32[np.ndarray, "N H W P"]:

@@ -8,7 +8,8 @@ from PIL import Image, ImageDraw
 from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.games.microrts.picture import COLOURS, OWNERS
-from jaxrts.games.tron import Replay, format_map
+from jaxrts.games.tron import format_map
+from jaxrts.games.tron.replays import Replay
 from jaxrts.viewer import gif, page, terminal
 
 __all__ = ["board_text", "save_gif", "save_html", "watch"]

@@ -6,8 +6,9 @@ import pytest
 
 import jaxrts
 from jaxrts import InputError, combat
-from jaxrts.combat import Fighter, frames
+from jaxrts.combat import frames
 from jaxrts.combat.detection import Frame, detect
+from jaxrts.combat.records import Fighter
 from jaxrts.experiments.combats import extraction, play_combats, read_combats
 from jaxrts.games.microrts import MicroRTS, bot, parse_map, record
 from jaxrts.games.microrts.positions import from_map

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from jaxrts import combat
-from jaxrts.combat import Armies, Combat, Combats, Fighter, Parameters
+from jaxrts.combat import Armies, Parameters
 from jaxrts.combat.learning import borda, learned_dpf
+from jaxrts.combat.records import Combat, Combats, Fighter
 
 MODELS = combat.sustained, combat.decreased, combat.lanchester
 SOLDIER, GUNNER, PLANE, BOMBER = np.eye(4)

@@ -5,6 +5,7 @@ import pytest
 
 from jaxrts import InputError
 from jaxrts.experiments import builds
+from jaxrts.experiments.builds.strategies import TRIPLES, Triple
 
 SAMPLE = "3 2\n-\nRush 3 2\n-\nOne 3 2\n-\nLight 2 1\nHeavy 1 1\n"
 
@@ -47,7 +48,7 @@ def test_the_real_file_survives_a_round_trip(mcrave, tmp_path):
 def test_choose(command, mcrave, tmp_path, allowed, options, chosen):
     (tmp_path / "allowed.csv").write_bytes(allowed.encode())
     _, out, _ = command("builds", "choose", mcrave, "--allowed", "allowed.csv", "--json", *options)
-    assert json.loads(out) == dict(zip(builds.Triple._fields, chosen.split(), strict=True))
+    assert json.loads(out) == dict(zip(Triple._fields, chosen.split(), strict=True))
 
 
 def test_record_counts_the_total_and_three_elements(command, tmp_path):
@@ -62,7 +63,7 @@ def test_record_counts_the_total_and_three_elements(command, tmp_path):
 
 def test_records_at_once_lose_nothing(tmp_path):
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: builds.record(tmp_path / "f", builds.TRIPLES[n], n < 5), range(12)))
+        list(pool.map(lambda n: builds.record(tmp_path / "f", TRIPLES[n], n < 5), range(12)))
     assert builds.load_learning(tmp_path / "f").total == (5, 7)
 
 

@@ -2,12 +2,10 @@
 
 from jaxrts.experiments.builds.choice import choose, record
 from jaxrts.experiments.builds.learning_file import Learning, load_learning, save_learning
-from jaxrts.experiments.builds.strategies import TRIPLES, Triple, load_allowed
+from jaxrts.experiments.builds.strategies import load_allowed
 
 __all__ = [
-    "TRIPLES",
     "Learning",
-    "Triple",
     "choose",
     "load_allowed",
     "load_learning",

@@ -9,7 +9,8 @@ import numpy as np
 from jaxrts import files
 from jaxrts.documents import Field
 from jaxrts.errors import InputError
-from jaxrts.games.microrts import Kind, Script, scripted
+from jaxrts.games.microrts import Kind, scripted
+from jaxrts.games.microrts.scripts import Script
 
 MAX_BYTES = files.MIB
 

@@ -11,11 +11,12 @@ import numpy as np
 
 from jaxrts import backend
 from jaxrts.arguments import check_range
-from jaxrts.combat import Combats, Fitted, Prediction, deploy, fit, similarity
-from jaxrts.combat.armies import winner
+from jaxrts.combat import deploy, fit, similarity
+from jaxrts.combat.armies import Prediction, winner
 from jaxrts.combat.course import traits
 from jaxrts.combat.deployment import deployable
-from jaxrts.combat.learning import MODELS, hardcoded
+from jaxrts.combat.learning import MODELS, Fitted, hardcoded
+from jaxrts.combat.records import Combats
 from jaxrts.combat.spatial import predict
 from jaxrts.errors import InputError
 from jaxrts.experiments.combats.simulation import simulate

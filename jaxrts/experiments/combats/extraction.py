@@ -3,30 +3,24 @@
 import collections
 import json
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jaxrts import files
 from jaxrts.arguments import check_range
-from jaxrts.combat import (
-    Combat,
-    Combats,
-    Roster,
-    frames,
-    microrts_roster,
-    records,
-    starcraft_roster,
-)
+from jaxrts.combat import frames, microrts_roster, records, starcraft_roster
 from jaxrts.combat.detection import detect
 from jaxrts.combat.rcd import read_rcd
+from jaxrts.combat.records import Combat, Combats
+from jaxrts.combat.rosters import Roster
 from jaxrts.documents import Field
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import Agent, as_policy, identify
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.experiments.starts import Starts
 from jaxrts.experiments.store import optional_run
+from jaxrts.experiments.verify import SUFFIXES, find_traces
 from jaxrts.fixtures import Fixtures
 from jaxrts.game import stack_on_host
 from jaxrts.games.microrts import Map, MicroRTS, Unit, UnitTable, load_trace, unit_table
@@ -39,7 +33,6 @@ from jaxrts.runner import game_keys
 GAMES = 4000
 AGENTS = "worker_rush", "worker_rush"
 """Without a Base, any rush sends every unit at the nearest enemy."""
-_SUFFIXES = ".xml", ".zip", ".rcd"
 _CHUNK = 256
 _VARIED = 0.6
 _SIDE, _DEPTH, _MOST_UNITS, _CYCLES = 8, 3, 10, 1000
@@ -49,14 +42,15 @@ def read_combats(
     paths: Iterable[files.PathLike], progress: bool = False
 ) -> tuple[Combats, collections.Counter[str]]:
     """The combats in traces, `.rcd` files and folders of them; and those skipped, by cause."""
-    found = [file for path in map(Path, paths) for file in _files(path)]
+    found = find_traces(paths, (*SUFFIXES, ".rcd"))
     combats: dict[Combat, None] = {}
     skipped: collections.Counter[str] = collections.Counter()
     roster: Roster | None = None
+    starcraft = starcraft_roster()
     with progress_bar(len(found), "files", progress) as report:
         for file in found:
             if file.suffix.lower() == ".rcd":
-                own = starcraft_roster()
+                own = starcraft
                 more, left_out = read_rcd(file, own)
                 skipped += left_out
             else:
@@ -69,8 +63,7 @@ def read_combats(
             roster = own
             combats |= dict.fromkeys(more)
             report(1)
-    if roster is None:
-        raise InputError("no file was given")
+    assert roster
     return Combats(roster, list(combats)), skipped
 
 
@@ -142,17 +135,6 @@ def _starts(
         return starts.pick(np.asarray(words_of(keys, (len(numbers),))), testing=False)
     maps = (skirmish(np.random.default_rng([seed, number]), game.table) for number in numbers)
     return stack_on_host([from_map(position, _CYCLES) for position in maps]), 0
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    found = [
-        f for f in sorted(path.rglob("[!.]*")) if f.suffix.lower() in _SUFFIXES and f.is_file()
-    ]
-    if not found:
-        raise InputError(f"{path} holds no {', '.join(_SUFFIXES)} file")
-    return found
 
 
 def _digest(value: Any) -> str:

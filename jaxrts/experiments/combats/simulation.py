@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Int32
 
 from jaxrts import backend
-from jaxrts.combat import Combat
+from jaxrts.combat.records import Combat
 from jaxrts.game import join, stack_on_host, take
 from jaxrts.games.directions import STEPS
 from jaxrts.games.microrts import Map, MicroRTS, State, Unit, UnitTable, bot, codes

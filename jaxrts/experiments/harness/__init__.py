@@ -12,7 +12,7 @@ from jaxrts.experiments.harness.protocols import (
     Questions,
     Task,
 )
-from jaxrts.experiments.harness.report import Report, run_experiment
+from jaxrts.experiments.harness.report import run_experiment
 
 __all__ = [
     "Brief",
@@ -22,7 +22,6 @@ __all__ = [
     "Learner",
     "Played",
     "Questions",
-    "Report",
     "Task",
     "load_experiment",
     "run_experiment",

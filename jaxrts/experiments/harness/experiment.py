@@ -8,10 +8,9 @@ import numpy as np
 from jaxtyping import Bool
 
 from jaxrts import files
-from jaxrts.arguments import check_range
+from jaxrts.arguments import check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments.harness.protocols import Learner, Task
-from jaxrts.runner import MAX_SEED
 
 PROTOCOLS = ("all", "each", "leave-one-out")
 TRANSFER = " after source"
@@ -55,7 +54,7 @@ class Experiment:
         check_range("the number of learners", len(self.learners), 1, 64)
         for name, low in (("train", 0), ("test", 0), ("test_every", 1), ("source_train", 1)):
             check_range(name, getattr(self, name), low, MAX_GAMES)
-        check_range("the seed", self.seed, 0, MAX_SEED)
+        check_seed(self.seed)
         each = len(self.arms) * len(self.folds) * max(self.test, 1)
         reason = f"at most {MAX_EPISODES:,} episodes are in play at once"
         check_range("repeats", self.repeats, 1, MAX_EPISODES // each, reason)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from jaxrts import files
+from jaxrts.arguments import MAX_SEED
 from jaxrts.documents import Field, read_toml
 from jaxrts.experiments.harness import choosers, estimators
 from jaxrts.experiments.harness.experiment import MAX_EPISODES, MAX_GAMES, PROTOCOLS, Experiment
 from jaxrts.experiments.harness.external import SECONDS, Imported, Program
 from jaxrts.experiments.harness.task_file import SETTING, read_task
 from jaxrts.learners import case_based, dynamic_scripting, hierarchical_ucb
-from jaxrts.runner import MAX_SEED
 
 FORMAT = 1
 MAX_BYTES = 256 * 1024

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from jaxrts.arguments import MAX_SEED
 from jaxrts.documents import Field
 from jaxrts.errors import InputError
 from jaxrts.experiments.agents import as_policy, identify
@@ -17,7 +18,6 @@ from jaxrts.games import tron
 from jaxrts.games.microrts import BOTS, Kind, UnitTable, UnitType, load_unit_table, unit_table
 from jaxrts.games.microrts.state import MAX_CYCLES
 from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE, PRODUCTS
-from jaxrts.runner import MAX_SEED
 
 _OWN = {
     "tactics": ("plans",),

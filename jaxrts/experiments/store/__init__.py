@@ -8,7 +8,10 @@ Every file is written under a temporary name, flushed to disk and renamed, so it
 absent, whenever the process dies.
 """
 
-from jaxrts.experiments.store.run import Run, Within, open_run, optional_run
-from jaxrts.experiments.store.tables import write_csv
+from jaxrts.experiments.store.run import Run as Run
+from jaxrts.experiments.store.run import Within as Within
+from jaxrts.experiments.store.run import open_run
+from jaxrts.experiments.store.run import optional_run as optional_run
+from jaxrts.experiments.store.tables import write_csv as write_csv
 
-__all__ = ["Run", "Within", "open_run", "optional_run", "write_csv"]
+__all__ = ["open_run"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxrts import files
-from jaxrts.arguments import check_range
+from jaxrts.arguments import MAX_SEED, check_range
 from jaxrts.documents import read_toml
 from jaxrts.errors import InputError
 from jaxrts.experiments.arena import Arena, located
@@ -15,7 +15,6 @@ from jaxrts.experiments.vectors import Grid
 from jaxrts.games.microrts import STUDY_MAPS
 from jaxrts.games.microrts.state import MAX_CYCLES
 from jaxrts.learners.balancing import Estimator
-from jaxrts.runner import MAX_SEED
 from jaxrts.search.agent import MAX_ITERATIONS
 
 FORMAT = 1

@@ -15,11 +15,11 @@ from jaxrts.games.microrts.game import MicroRTS
 from jaxrts.games.microrts.generate import random_map
 from jaxrts.games.microrts.listing import decode_orders, encode_orders, list_legal, list_pending
 from jaxrts.games.microrts.maps import Map, Order, Unit
-from jaxrts.games.microrts.network import Network, network, new_network
+from jaxrts.games.microrts.network import network, new_network
 from jaxrts.games.microrts.policies import Weights, biased, random, softmax, weights
 from jaxrts.games.microrts.positions import to_map
 from jaxrts.games.microrts.recording import record
-from jaxrts.games.microrts.scripts import BOTS, Script, bot, scripted
+from jaxrts.games.microrts.scripts import BOTS, bot, scripted
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import Conflict, Kind, UnitTable, UnitType, Verb, unit_table
 
@@ -31,9 +31,7 @@ __all__ = [
     "Kind",
     "Map",
     "MicroRTS",
-    "Network",
     "Order",
-    "Script",
     "State",
     "Unit",
     "UnitTable",

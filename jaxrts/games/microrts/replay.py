@@ -45,6 +45,18 @@ class Difference(NamedTuple):
     actual: int | str
     note: str = ""
     """Why the difference need not be one of the rules, if there is such a reason."""
+    file: str = ""
+
+    def __str__(self) -> str:
+        place = f", cell {self.cell}" if self.cell else ""
+        found = f"{self.field} is {self.actual}, but {self.expected} in the trace"
+        doubt = self.note and f" ({self.note})"
+        return f"{self.file}: cycle {self.cycle}{place}: {found}{doubt}"
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields by name, with `note` only if there is one."""
+        fields = {"file": self.file} | self._asdict() | {"cell": self.cell and list(self.cell)}
+        return {name: value for name, value in fields.items() if name != "note" or value}
 
 
 def program(trace: Trace) -> tuple[UnitTable, int]:

@@ -2,17 +2,15 @@
 
 from jaxrts.games.tron.game import Tron
 from jaxrts.games.tron.generate import BUILTIN_MAPS, load_map, random_map
-from jaxrts.games.tron.policies import Steering, random, steering
-from jaxrts.games.tron.replays import Replay, load_replay, record, save_replay
+from jaxrts.games.tron.policies import random, steering
+from jaxrts.games.tron.replays import load_replay, record, save_replay
 from jaxrts.games.tron.state import State
 from jaxrts.games.tron_board import Map, format_map, parse_map
 
 __all__ = [
     "BUILTIN_MAPS",
     "Map",
-    "Replay",
     "State",
-    "Steering",
     "Tron",
     "format_map",
     "load_map",

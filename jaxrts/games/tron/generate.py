@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from jaxrts import files
-from jaxrts.arguments import check_range
+from jaxrts.arguments import check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.games.tron_board import MAX_SIDE, Map, parse_map
 from jaxrts.games.walls import symmetric_walls
@@ -36,7 +36,7 @@ def random_map(width: int = 15, height: int = 15, *, walls: float = 0.12, seed: 
         check_range(name, side, 6, MAX_SIDE)
     if not 0 <= walls <= MOST_WALLS:
         raise InputError(f"the share of walls is {walls}: the range is 0 to {MOST_WALLS}")
-    dice = np.random.default_rng(check_range("the seed", seed, 0, 2**32 - 1))
+    dice = np.random.default_rng(check_seed(seed))
     x, y = (int(dice.integers(1, side // 3 + 1)) for side in (width, height))
     heads = (x, y), (width - 1 - x, height - 1 - y)
     present = np.zeros((height - 2, width - 2), bool)

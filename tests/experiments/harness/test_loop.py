@@ -12,7 +12,7 @@ import pytest
 from scipy import stats
 
 from jaxrts import InputError
-from jaxrts.experiments.builds import TRIPLES
+from jaxrts.experiments.builds.strategies import TRIPLES
 from jaxrts.experiments.compare_builds import made_up
 from jaxrts.experiments.harness import Experiment, choosers, run_experiment
 from jaxrts.experiments.harness.external import Program

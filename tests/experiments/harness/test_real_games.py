@@ -11,7 +11,8 @@ from jaxrts.experiments import Arena, describe, evolve, parse_agent, varied_star
 from jaxrts.experiments.harness import load_experiment, run_experiment
 from jaxrts.experiments.harness.tasks.tactics import Source, Tactics
 from jaxrts.games.microrts import Kind, bot, parse_map
-from jaxrts.games.microrts.plans import STAGES, campaign, ledger, load_plan, parse_plan, save_plan
+from jaxrts.games.microrts.plans import campaign, ledger, load_plan, parse_plan, save_plan
+from jaxrts.games.microrts.plans.lattice import STAGES
 
 MAP = "basesWorkers8x8A"
 SMALL = "--map", MAP, "--max-cycles", 900

@@ -10,6 +10,7 @@ import jaxrts
 from jaxrts import Ending, InputError, Logits, Orders
 from jaxrts.games import tron
 from jaxrts.games.tron import territory
+from jaxrts.games.tron.replays import Replay
 from jaxrts.games.tron.state import from_maps
 
 GAME, KEY = tron.Tron(), jaxrts.game_keys(0, 0)
@@ -136,7 +137,7 @@ def test_the_harness_plays_tron(command, tmp_path):
 
 
 def test_the_page_steps(command, chromium, tmp_path):
-    tron.save_replay("g.json", tron.Replay(tron.parse_map(ROOM), ((EAST, WEST), (EAST, NORTH))))
+    tron.save_replay("g.json", Replay(tron.parse_map(ROOM), ((EAST, WEST), (EAST, NORTH))))
     command("replay", "g.json", "--game", "tron", "--html", "g.html")
     with sync_playwright() as driver, driver.chromium.launch(executable_path=chromium) as browser:
         (page := browser.new_page()).goto((tmp_path / "g.html").as_uri())

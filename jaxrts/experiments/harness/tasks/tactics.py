@@ -16,7 +16,9 @@ from jaxrts.experiments.agents import Agent, identify, parse_agent
 from jaxrts.experiments.harness.protocols import CONTROL, Ask, Brief, Episodes, Experience, Played
 from jaxrts.experiments.harness.tasks.arena_task import ArenaTask
 from jaxrts.experiments.starts import Starts
-from jaxrts.games.microrts.plans import STAGES, Plan, campaign, lattice, ledger, notation
+from jaxrts.games.microrts.plans import campaign, lattice, ledger, notation
+from jaxrts.games.microrts.plans.agent import Plan
+from jaxrts.games.microrts.plans.lattice import STAGES
 
 
 class Source(NamedTuple):

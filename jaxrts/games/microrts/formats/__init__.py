@@ -1,22 +1,14 @@
 """Maps, unit tables and traces as files. Whatever cannot be used raises `InputError`."""
 
-from jaxrts.games.microrts.formats.map_files import BUILTIN_MAPS, STUDY_MAPS, load_map, map_names
-from jaxrts.games.microrts.formats.tables import load_unit_table
-from jaxrts.games.microrts.formats.text_map import format_map, parse_map
-from jaxrts.games.microrts.formats.traces import Entry, Trace, load_trace
-from jaxrts.games.microrts.formats.writing import save_map, save_trace
-
-__all__ = [
-    "BUILTIN_MAPS",
-    "STUDY_MAPS",
-    "Entry",
-    "Trace",
-    "format_map",
-    "load_map",
-    "load_trace",
-    "load_unit_table",
-    "map_names",
-    "parse_map",
-    "save_map",
-    "save_trace",
-]
+from jaxrts.games.microrts.formats.map_files import BUILTIN_MAPS as BUILTIN_MAPS
+from jaxrts.games.microrts.formats.map_files import STUDY_MAPS as STUDY_MAPS
+from jaxrts.games.microrts.formats.map_files import load_map as load_map
+from jaxrts.games.microrts.formats.map_files import map_names as map_names
+from jaxrts.games.microrts.formats.tables import load_unit_table as load_unit_table
+from jaxrts.games.microrts.formats.text_map import format_map as format_map
+from jaxrts.games.microrts.formats.text_map import parse_map as parse_map
+from jaxrts.games.microrts.formats.traces import Entry as Entry
+from jaxrts.games.microrts.formats.traces import Trace as Trace
+from jaxrts.games.microrts.formats.traces import load_trace as load_trace
+from jaxrts.games.microrts.formats.writing import save_map as save_map
+from jaxrts.games.microrts.formats.writing import save_trace as save_trace

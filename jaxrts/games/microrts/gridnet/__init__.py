@@ -4,11 +4,10 @@ Its arrays have the batch **first**, as networks expect, while states keep it la
 """
 
 from jaxrts.games.microrts.gridnet.agent import GridAgent, convnet, convolve
-from jaxrts.games.microrts.gridnet.planes import LAYOUTS, SIZES, action_mask, observation
+from jaxrts.games.microrts.gridnet.planes import SIZES, action_mask, observation
 from jaxrts.games.microrts.gridnet.sampling import log_probability, sample_actions
 
 __all__ = [
-    "LAYOUTS",
     "SIZES",
     "GridAgent",
     "action_mask",

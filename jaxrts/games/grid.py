@@ -5,7 +5,7 @@ All games read the same cells, so every operation vectorises over the batch.
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Int32, Integer, Shaped, UInt8
 
 from jaxrts import backend
-from jaxrts.games.directions import DIRECTIONS, STEPS, Offset
+from jaxrts.games.directions import STEPS, Offset
 
 Plane = Shaped[Array, "H W *batch"]
 Where = Bool[Array, "H W *batch"]
@@ -48,6 +48,16 @@ def shifted(plane: Plane, offset: Offset, outside: int = 0) -> Plane:
     return plane
 
 
+def around(plane: Plane, offsets: Sequence[Offset] = STEPS, outside: int = 0) -> list[Plane]:
+    """The plane `shifted` by each offset. Bytes are cut from one copy with a margin."""
+    if backend.masks_loads() or plane.dtype.itemsize > 1:
+        return [shifted(plane, offset, outside) for offset in offsets]
+    (height, width, *batch), margin = plane.shape, int(np.abs(offsets).max())
+    widths = [(margin, margin, 0)] * 2 + [(0, 0, 0)] * len(batch)
+    framed = fence(lax.pad(plane, np.asarray(outside, plane.dtype), widths))
+    return [framed[margin + dy :, margin + dx :][:height, :width] for dx, dy in offsets]
+
+
 def neighbour(plane: Plane, direction: int, outside: int = 0) -> Plane:
     """At each cell, the value of the next cell in `direction`."""
     return shifted(plane, STEPS[direction], outside)
@@ -79,7 +89,7 @@ def nth_bit(mask: Array, n: Array, most: int) -> Array:
 
 def facing(plane: Plane, direction: Bytes, outside: int = 0) -> Plane:
     """At each cell, the value of the next cell in that cell's own direction."""
-    up, right, down, left = (neighbour(plane, d, outside) for d in DIRECTIONS)
+    up, right, down, left = around(plane, STEPS, outside)
     return jnp.where(
         direction < 2, jnp.where(direction == 0, up, right), jnp.where(direction == 2, down, left)
     )

@@ -8,8 +8,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int32, UInt16
 
 from jaxrts import noise
-from jaxrts.games.directions import DIRECTIONS
-from jaxrts.games.grid import Bytes, Where, bit_mask, fence, least, neighbour
+from jaxrts.games.grid import Bytes, Where, around, bit_mask, fence, least
 from jaxrts.games.microrts import claims, codes
 from jaxrts.games.microrts.claims import NEVER
 from jaxrts.games.microrts.draw import PerVerb, draw
@@ -80,7 +79,7 @@ def _redraw(
         ahead = fence(jnp.where(earlier & ~busy, r.standing, state.order))
         taken = claims.claimed_cells(ahead)
         left = state.bank - claims.claimed_funds(table, piece, ahead)
-        free = legal.free & ~bit_mask(neighbour(taken, d) for d in DIRECTIONS)
+        free = legal.free & ~bit_mask(around(taken))
         rest = legal._replace(free=fence(free), products=fence(affordable(table, piece, left)))
         me = (turn == r.refused) & (r.drawn != codes.IDLE)
         drawn = fence(jnp.where(me, draw(piece, rest, tastes.weights, seed), r.drawn))

@@ -8,8 +8,17 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int32, UInt16
 
-from jaxrts.games.directions import DIRECTIONS
-from jaxrts.games.grid import Bytes, Where, either, facing, fence, least, neighbour, opposite
+from jaxrts.games.grid import (
+    Bytes,
+    Where,
+    around,
+    either,
+    facing,
+    fence,
+    least,
+    neighbour,
+    opposite,
+)
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.state import State, player_totals
 from jaxrts.games.microrts.units import UnitTable
@@ -23,22 +32,19 @@ NOBODY = np.int32(2**31 - 1)
 def first_claim(order: Bytes, turn: Turns) -> Turns:
     """At each cell, the earliest turn of the orders that claim it, or `NEVER`."""
     turns = (
-        jnp.where(
-            codes.claims_towards(neighbour(order, d, codes.IDLE), opposite(d)),
-            neighbour(turn, d),
-            NEVER,
-        )
-        for d in DIRECTIONS
+        jnp.where(claims, neighbour(turn, d), NEVER) for d, claims in enumerate(_claimants(order))
     )
     return fence(functools.reduce(jnp.minimum, turns))
 
 
 def claimed_cells(order: Bytes) -> Where:
-    return fence(
-        either(
-            codes.claims_towards(neighbour(order, d, codes.IDLE), opposite(d)) for d in DIRECTIONS
-        )
-    )
+    return fence(either(_claimants(order)))
+
+
+def _claimants(order: Bytes) -> list[Where]:
+    """For each direction, whether the neighbour there claims the cell."""
+    others = around(order, outside=codes.IDLE)
+    return [codes.claims_towards(other, opposite(d)) for d, other in enumerate(others)]
 
 
 def is_preceded(order: Bytes, turn: Turns, first: Turns) -> Where:

@@ -103,6 +103,11 @@ def is_attack(order: Bytes) -> Where:
     return order - ATTACK < NONE - ATTACK
 
 
+def is_shot(order: Bytes) -> Where:
+    """Whether it attacks beyond the four neighbours."""
+    return order - FAR_ATTACK < NONE - FAR_ATTACK
+
+
 def claims_cell(order: Bytes) -> Where:
     return order < HARVEST
 

@@ -14,6 +14,7 @@ from jaxrts.games.grid import (
     Plane,
     Where,
     anywhere,
+    around,
     cell_numbers,
     facing,
     fence,
@@ -21,7 +22,6 @@ from jaxrts.games.grid import (
     lookup,
     neighbour,
     opposite,
-    shifted,
 )
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.claims import NOBODY
@@ -78,7 +78,7 @@ def _complete(table: UnitTable, state: State, cycles: Array, key: noise.Keys) ->
 
     load = jnp.where(codes.is_verb(due, codes.RETURN), 0, state.load - mined)
     load = jnp.where(codes.is_verb(due, codes.HARVEST), table[Kind.WORKER].harvest_amount, load)
-    parent = facing(piece, source)
+    parent = facing(piece, source, codes.WALL)
     comer = jnp.where(born, parent & codes.OWNED | codes.product_of(arrival), parent)
     ongoing = fence(stays & (state.wait > cycles))
     return fence(
@@ -106,16 +106,10 @@ def _with_effect(piece: Bytes, due: Bytes) -> Bytes:
     return jnp.where(futile, codes.NONE, due)
 
 
-def _aimed_here(due: Bytes, first: int, direction: int) -> Where:
-    """Whether the neighbour in `direction` completes the verb `first` on this cell."""
-    return neighbour(due, direction, codes.IDLE) == first + opposite(direction)
-
-
 def _incoming(due: Bytes) -> Bytes:
     """The MOVE or PRODUCE that completes onto each cell."""
     arrival = jnp.full_like(due, codes.IDLE)
-    for d in DIRECTIONS:
-        order = neighbour(due, d, codes.IDLE)
+    for d, order in enumerate(around(due, outside=codes.IDLE)):
         arrival = jnp.where(codes.claims_towards(order, opposite(d)), order, arrival)
     return arrival
 
@@ -123,7 +117,9 @@ def _incoming(due: Bytes) -> Bytes:
 def _harvest(table: UnitTable, state: State, due: Bytes) -> tuple[Bytes, Where, Amounts]:
     """The orders less the harvests that come too late, the minerals used up, and what is mined."""
     amount = table[Kind.WORKER].harvest_amount
-    miners = fence(sum(_aimed_here(due, codes.HARVEST, d).astype(jnp.uint8) for d in DIRECTIONS))
+    orders = around(due, outside=codes.IDLE)
+    mines_here = [order == codes.HARVEST + opposite(d) for d, order in enumerate(orders)]
+    miners = fence(sum(own.astype(jnp.uint8) for own in mines_here))
     mined = miners.astype(jnp.int16) * amount
 
     def starve() -> Bytes:
@@ -131,7 +127,7 @@ def _harvest(table: UnitTable, state: State, due: Bytes) -> tuple[Bytes, Where, 
         ranks = [neighbour(state.rank, d) for d in DIRECTIONS]
         for d in DIRECTIONS:
             ahead = sum(
-                (_aimed_here(due, codes.HARVEST, e) & (ranks[e] < ranks[d])).astype(jnp.int16)
+                (mines_here[e] & (ranks[e] < ranks[d])).astype(jnp.int16)
                 for e in DIRECTIONS
                 if e != d
             )
@@ -201,29 +197,25 @@ def _pay(table: UnitTable, state: State, due: Bytes) -> _Payments:
 
 def _damage(table: UnitTable, state: State, due: Bytes, key: noise.Keys) -> Amounts:
     """The damage that each cell takes."""
-    kind = codes.kind_of(state.piece)
-    blow = lookup({k: table[k].min_damage for k in MOBILE}, kind, np.int16)
+    kind, most = codes.kind_of(state.piece), max(table[k].max_damage for k in MOBILE)
+    narrowest = np.uint8 if most * len(codes.TARGETS) <= 255 else np.int16
+    blow = lookup({k: table[k].min_damage for k in MOBILE}, kind, narrowest)
     spread = {k: table[k].max_damage - table[k].min_damage + 1 for k in MOBILE}
     if max(spread.values()) > 1:
         seed = noise.seed(key, noise.Purpose.DAMAGE, state.time)
         dice = noise.bits(seed, cell_numbers(due.shape))
-        blow += noise.below(dice, lookup(spread, kind, np.int16)).astype(jnp.int16)
+        blow += noise.below(dice, lookup(spread, kind, np.int16)).astype(narrowest)
     blow = fence(blow)
 
-    def taken_from(targets: range, so_far: Plane) -> Amounts:
-        for i in targets:
-            dx, dy = codes.TARGETS[i]
-            hit = shifted(due, (-dx, -dy)) == codes.ATTACK + i
-            so_far += jnp.where(hit, shifted(blow, (-dx, -dy)), 0)
-        return fence(so_far)
+    def taken_from(targets: range, so_far: Plane) -> Plane:
+        back = [(-codes.TARGETS[i][0], -codes.TARGETS[i][1]) for i in targets]
+        orders, amounts = around(due, back, codes.IDLE), around(blow, back)
+        for i, order, amount in zip(targets, orders, amounts, strict=True):
+            so_far += jnp.where(order == codes.ATTACK + i, amount, 0)
+            so_far = fence(so_far) if i % 8 == 3 else so_far
+        return so_far
 
     near = taken_from(range(len(STEPS)), jnp.zeros_like(blow))
-
-    def with_shots() -> Amounts:
-        damage = near
-        for first in range(len(STEPS), len(codes.TARGETS), 8):
-            damage = taken_from(range(first, first + 8), damage)
-        return damage
-
-    shots = due - codes.FAR_ATTACK < codes.NONE - codes.FAR_ATTACK
-    return lax.cond(anywhere(shots), with_shots, lambda: near)
+    far = range(len(STEPS), len(codes.TARGETS))
+    damage = lax.cond(anywhere(codes.is_shot(due)), lambda: taken_from(far, near), lambda: near)
+    return damage.astype(jnp.int16)

@@ -81,12 +81,15 @@ def draw(piece: Bytes, legal: Legal, weights: tuple[PerVerb, PerVerb], seed: noi
     order = fence(jnp.where(first == codes.NONE, codes.NONE, order))
 
     def aim() -> Bytes:
-        nth = order - codes.FAR_ATTACK
-        target = nth_bit(legal.far, nth, codes.NONE - codes.FAR_ATTACK).astype(jnp.uint8)
-        return jnp.where(nth < codes.NONE - codes.FAR_ATTACK, codes.FAR_ATTACK + target, order)
+        nth, mask, first = order - codes.FAR_ATTACK, legal.far[0], jnp.zeros_like(order)
+        for byte in legal.far[1:]:
+            later = nth >= count(mask)
+            nth, mask = jnp.where(later, nth - count(mask), nth), jnp.where(later, byte, mask)
+            first = jnp.where(later, first + 8, first)
+        target = first + nth_bit(mask, nth, 8)
+        return jnp.where(codes.is_shot(order), codes.FAR_ATTACK + target, order)
 
-    far = order - codes.FAR_ATTACK < codes.NONE - codes.FAR_ATTACK
-    return lax.cond(anywhere(far), aim, lambda: order)
+    return lax.cond(anywhere(codes.is_shot(order)), aim, lambda: order)
 
 
 def surprise(legal: Legal, weights: PerVerb, drawn: Bytes) -> PerVerb:

@@ -1,25 +1,24 @@
 """Which orders each unit may be given. Legality ignores claims."""
 
+import functools
 from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Int32, UInt32
+from jaxtyping import Array, Bool, Int32
 
-from jaxrts.games.directions import DIRECTIONS
 from jaxrts.games.grid import (
     Bytes,
     Where,
     anywhere,
+    around,
     bit_mask,
     count,
     either,
     fence,
     has_bit,
     lookup,
-    neighbour,
-    shifted,
 )
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.state import State
@@ -39,8 +38,8 @@ class Legal(NamedTuple):
     """Bit k: the unit makes `Kind` k and the bank covers it."""
     near: Bytes
     """Directions of enemies to attack."""
-    far: UInt32[Array, "H W *batch"]
-    """Bit i: an enemy to attack at `TARGETS[4 + i]`."""
+    far: tuple[Bytes, ...]
+    """Bit i of byte j: an enemy to attack at `TARGETS[4 + 8 * j + i]`."""
     shots: Bytes
     """How many those are."""
 
@@ -48,13 +47,13 @@ class Legal(NamedTuple):
 def legal_orders(table: UnitTable, state: State, acting: Where) -> Legal:
     """The legal orders of the units marked `acting`. Other cells' entries mean nothing."""
     piece = state.piece
-    around = [neighbour(piece, d, codes.WALL) for d in DIRECTIONS]
+    others = around(piece, outside=codes.WALL)
     side = piece & codes.OWNED
     mobile, loaded = codes.is_mobile(piece), state.load > 0
     workplace = jnp.where(loaded, side | int(Kind.BASE), np.uint8(Kind.RESOURCE))
-    free = bit_mask(other == codes.EMPTY for other in around)
-    work = bit_mask(other == workplace for other in around)
-    near = bit_mask(other & (side ^ codes.OWNED) != 0 for other in around)
+    free = bit_mask(other == codes.EMPTY for other in others)
+    work = bit_mask(other == workplace for other in others)
+    near = bit_mask(other & (side ^ codes.OWNED) != 0 for other in others)
     free, work, near, products = fence(
         (
             free,
@@ -75,9 +74,7 @@ def affordable(table: UnitTable, piece: Bytes, funds: Int32[Array, "2 *batch"]) 
     return lookup(makes, codes.kind_of(piece), np.uint8) & codes.by_owner(piece, fence(covered))
 
 
-def _far_enemies(
-    table: UnitTable, piece: Bytes, acting: Where
-) -> tuple[UInt32[Array, "H W *batch"], Bytes]:
+def _far_enemies(table: UnitTable, piece: Bytes, acting: Where) -> tuple[tuple[Bytes, ...], Bytes]:
     offsets = codes.TARGETS[4:]
     reach = {
         kind: sum(
@@ -89,17 +86,21 @@ def _far_enemies(
         if table[kind].attack_range > 1
     }
 
-    def nobody() -> tuple[Array, Array]:
-        return jnp.zeros(piece.shape, jnp.uint32), jnp.zeros_like(piece)
+    firsts = range(0, len(offsets), 8)
 
-    def search() -> tuple[Array, Array]:
+    def nobody() -> tuple[tuple[Bytes, ...], Bytes]:
+        return tuple(jnp.zeros_like(piece) for _ in firsts), jnp.zeros_like(piece)
+
+    def search() -> tuple[tuple[Bytes, ...], Bytes]:
         enemy = (piece & codes.OWNED) ^ codes.OWNED
-        seen = [shifted(piece, offset) & enemy != 0 for offset in offsets]
-        low, middle, high = (
-            fence(bit_mask(seen[i : i + 8])).astype(jnp.uint32) for i in (0, 8, 16)
-        )
-        far = (low | middle << 8 | high << 16) & lookup(reach, codes.kind_of(piece), np.uint32)
-        return (far := fence(far)), count(far).astype(jnp.uint8)
+        seen = [other & enemy != 0 for other in around(piece, offsets)]
+
+        def byte(first: int) -> Bytes:
+            own = {kind: mask >> first & 0xFF for kind, mask in reach.items()}
+            return bit_mask(seen[first : first + 8]) & lookup(own, codes.kind_of(piece), np.uint8)
+
+        far = fence(tuple(map(byte, firsts)))
+        return far, functools.reduce(jnp.add, map(count, far))
 
     if not reach:
         return nobody()
@@ -119,7 +120,7 @@ def _by_group(legal: Legal) -> list[Bytes]:
         only(~legal.loaded, legal.work),
         only(legal.loaded, legal.work),
         legal.near,
-        *((legal.far >> i).astype(jnp.uint8) for i in range(0, codes.NONE - codes.FAR_ATTACK, 4)),
+        *(byte >> half for byte in legal.far for half in (0, 4)),
         jnp.ones_like(legal.free),
     ]
 

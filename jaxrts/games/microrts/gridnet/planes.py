@@ -100,7 +100,8 @@ def _action_mask(game: MicroRTS, state: State, player: Player, layout: str) -> A
         jnp.where(legal.loaded, legal.work, 0),
         jnp.where(makes, legal.free, 0),
     ]
-    targets = fence(legal.near | legal.far << len(ways))
+    far = either(byte.astype(jnp.uint32) << 8 * at for at, byte in enumerate(legal.far))
+    targets = fence(legal.near | far << len(ways))
     verbs = bit_mask([units, *(way != 0 for way in ways), targets != 0])
     choices = [verbs, *ways, jnp.where(makes, legal.products, 0)]
     starts = itertools.accumulate(SIZES, initial=0)

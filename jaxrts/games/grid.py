@@ -104,6 +104,11 @@ def lookup(values: Mapping[Any, int], index: Array, dtype: Any, default: int = 0
     return result
 
 
+def narrowest(most: int) -> Any:
+    """The type for amounts up to `most`."""
+    return np.uint8 if most <= 255 else np.int16
+
+
 def cell_numbers(shape: tuple[int, ...]) -> Int32[Array, "H W *batch"]:
     """A number for each cell that does not depend on the board's size."""
     return lax.broadcasted_iota(jnp.int32, shape, 0) * 128 + lax.broadcasted_iota(

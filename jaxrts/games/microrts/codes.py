@@ -19,7 +19,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Int16
 
 from jaxrts.games.directions import Offset
-from jaxrts.games.grid import Bytes, Where, fence, lookup
+from jaxrts.games.grid import Bytes, Where, fence, lookup, narrowest
 from jaxrts.games.microrts.units import MOBILE, PRODUCTS, Kind, UnitTable, Verb
 
 EMPTY, WALL = 7, 8
@@ -129,14 +129,14 @@ def duration_of(table: UnitTable, piece: Bytes, order: Bytes) -> Int16[Array, "H
 
     fields = "build_time", "move_time", "attack_time", "harvest_time"
     times = [getattr(table[kind], field) for kind in PRODUCTS for field in fields]
-    narrowest = np.uint8 if max(times) <= 255 else np.int16
+    dtype = narrowest(max(times))
 
     def own(field: str) -> Array:
         times = {kind: max(getattr(table[kind], field), 1) for kind in PRODUCTS}
-        return lookup(times, kind_of(piece), narrowest, times[Kind.WORKER])
+        return lookup(times, kind_of(piece), dtype, times[Kind.WORKER])
 
     builds = {kind: table[kind].build_time for kind in PRODUCTS}
-    cycles = lookup(builds, product_of(order), narrowest, PAUSE)
+    cycles = lookup(builds, product_of(order), dtype, PAUSE)
     cycles = jnp.where(is_verb(order, MOVE) | is_verb(order, RETURN), own("move_time"), cycles)
     cycles = jnp.where(is_verb(order, HARVEST), own("harvest_time"), cycles)
     return fence(jnp.where(is_attack(order), own("attack_time"), cycles)).astype(jnp.int16)

@@ -20,6 +20,7 @@ from jaxrts.games.grid import (
     fence,
     least,
     lookup,
+    narrowest,
     neighbour,
     opposite,
 )
@@ -31,6 +32,8 @@ from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE, PRODUCTS, Kind, Unit
 Amounts = Int16[Array, "H W *batch"]
 _SMALL_LOAD = 15
 """Loads up to this are summed as bytes."""
+_HERE, _NOWHERE = 4, 5
+"""Where a cell's unit comes from, if not from one of the four directions."""
 
 
 def jump(
@@ -71,11 +74,17 @@ def _complete(table: UnitTable, state: State, cycles: Array, key: noise.Keys) ->
     vacated = codes.is_verb(due, codes.MOVE) | depleted
 
     # An attack finds the unit that it was aimed at or an empty cell, never an arrival.
-    hp = jnp.where(vacated, 0, jnp.maximum(state.hp - _damage(table, state, due, key), 0))
-    full = lookup({k: table[k].hp for k in PRODUCTS}, codes.product_of(arrival), np.int16)
-    hp = fence(jnp.where(walked, facing(state.hp, source), jnp.where(born, full, hp)))
-    stays = fence((hp > 0) & ~walked & ~born)
+    damage = _damage(table, state, due, key)
+    stays = fence((state.hp > damage) & ~vacated)
+    origin = jnp.where(walked | born, source, jnp.where(stays, np.uint8(_HERE), np.uint8(_NOWHERE)))
+    origin = fence(fence(origin).astype(jnp.int16))
 
+    def carried(leaving: Plane, staying: Plane) -> Plane:
+        kept = jnp.where(origin == _HERE, staying, 0)
+        return jnp.where(origin < _HERE, facing(leaving, origin), kept)
+
+    full = {kind: table[kind].hp for kind in PRODUCTS}
+    newborn = fence(lookup(full, codes.product_of(arrival), narrowest(max(full.values()))))
     load = jnp.where(codes.is_verb(due, codes.RETURN), 0, state.load - mined)
     load = jnp.where(codes.is_verb(due, codes.HARVEST), table[Kind.WORKER].harvest_amount, load)
     parent = facing(piece, source, codes.WALL)
@@ -86,9 +95,9 @@ def _complete(table: UnitTable, state: State, cycles: Array, key: noise.Keys) ->
             piece=jnp.where(
                 walked | born, comer, jnp.where(stays | (piece == codes.WALL), piece, codes.EMPTY)
             ),
-            hp=hp,
-            load=jnp.where(walked, facing(state.load, source), jnp.where(stays, load, 0)),
-            age=jnp.where(walked | born, facing(paid.age, source), jnp.where(stays, state.age, 0)),
+            hp=jnp.where(newborn > 0, newborn, carried(state.hp, state.hp - damage)),
+            load=jnp.where(newborn > 0, 0, carried(state.load, load)),
+            age=carried(paid.age, state.age),
             order=jnp.where(ongoing, state.order, codes.IDLE),
             wait=jnp.where(ongoing, state.wait - cycles, 0),
             rank=jnp.where(ongoing, state.rank, 0),
@@ -178,8 +187,8 @@ def _pay(table: UnitTable, state: State, due: Bytes) -> _Payments:
             bank += player_totals(
                 state.piece, jnp.where(served & returning, state.load, 0), MAX_AMOUNT
             )
-        bank, last_age, made = fence((bank, last_age, made))
-        age = jnp.where(served & made, last_age.astype(jnp.uint16), p.age)
+        bank, last_age, newest = fence((bank, last_age, (last_age * made).astype(jnp.uint16)))
+        age = jnp.where(served & (newest > 0), newest, p.age)
         return _Payments(bank, age, last_age, least(jnp.where(queue > p.current, queue, NOBODY)))
 
     p = _Payments(state.bank, jnp.where(producing, 0, state.age), state.last_age, least(queue))
@@ -198,13 +207,13 @@ def _pay(table: UnitTable, state: State, due: Bytes) -> _Payments:
 def _damage(table: UnitTable, state: State, due: Bytes, key: noise.Keys) -> Amounts:
     """The damage that each cell takes."""
     kind, most = codes.kind_of(state.piece), max(table[k].max_damage for k in MOBILE)
-    narrowest = np.uint8 if most * len(codes.TARGETS) <= 255 else np.int16
-    blow = lookup({k: table[k].min_damage for k in MOBILE}, kind, narrowest)
+    dtype = narrowest(most * len(codes.TARGETS))
+    blow = lookup({k: table[k].min_damage for k in MOBILE}, kind, dtype)
     spread = {k: table[k].max_damage - table[k].min_damage + 1 for k in MOBILE}
     if max(spread.values()) > 1:
         seed = noise.seed(key, noise.Purpose.DAMAGE, state.time)
         dice = noise.bits(seed, cell_numbers(due.shape))
-        blow += noise.below(dice, lookup(spread, kind, np.int16)).astype(narrowest)
+        blow += noise.below(dice, lookup(spread, kind, np.int16)).astype(dtype)
     blow = fence(blow)
 
     def taken_from(targets: range, so_far: Plane) -> Plane:

@@ -35,14 +35,14 @@ def start(
 
     `cycles` overrides the orders' own durations.
     """
-    given = order != codes.IDLE
+    given, before = order != codes.IDLE, fence(state.last_rank.astype(jnp.uint16))
     if cycles is None:
         cycles = codes.duration_of(table, state.piece, order)
     return fence(
         state._replace(
             order=jnp.where(given, order, state.order),
             wait=jnp.where(given, cycles, state.wait),
-            rank=jnp.where(given, state.last_rank.astype(jnp.uint16) + place, state.rank),
+            rank=jnp.where(given, before + place, state.rank),
             last_rank=state.last_rank + span,
         )
     )
@@ -52,7 +52,7 @@ def start_by_age(
     table: UnitTable, state: State, order: Bytes, running: Bool[Array, "*batch"]
 ) -> State:
     """Starts player 0's orders from its oldest unit, then player 1's."""
-    offset = state.last_age.astype(jnp.uint16)
+    offset = fence(state.last_age.astype(jnp.uint16))
     place = state.age + codes.by_owner(state.piece, (np.uint16(0), offset))
     return start(table, state, order, place, jnp.where(running, 2 * state.last_age, 0))
 

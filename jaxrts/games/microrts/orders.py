@@ -42,8 +42,10 @@ def to_codes(state: State, order: Array, acting: Where) -> tuple[Bytes, Bool[Arr
         raise InputError(f"orders are integers, not {order.dtype}")
     order = on_board(state, order).astype(jnp.int32)
     known = (order >= 0) & (order < codes.NUM_ORDERS)
-    broken = union(acting & ~known & (order != NO_ORDER))
-    return jnp.where(acting & known, order.astype(jnp.uint8), codes.IDLE), broken
+    code = jnp.where(known, order, jnp.where(order == NO_ORDER, codes.IDLE, codes.NUM_ORDERS))
+    code = jnp.where(acting, fence(code.astype(jnp.uint8)), codes.IDLE)
+    unknown = code == codes.NUM_ORDERS
+    return fence(jnp.where(unknown, codes.IDLE, code)), union(unknown)
 
 
 def or_broken(orders: Orders, broken: Bool[Array, "*batch"]) -> Orders:
@@ -60,7 +62,7 @@ def places(
         raise InputError(f"ranks are integers, not {rank.dtype}")
     rank = on_board(state, rank)
     if trusted:
-        return rank.astype(jnp.uint16), jnp.int32(len(flat(rank)))
+        return fence(rank.astype(jnp.uint16)), jnp.int32(len(flat(rank)))
     return line_up(order != codes.IDLE, rank.astype(jnp.int32), state.age)
 
 

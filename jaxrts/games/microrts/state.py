@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Int8, Int16, Int32, UInt8, UInt16
 
 from jaxrts.errors import InputError
 from jaxrts.game import Ending, Player, Status
-from jaxrts.games.grid import Where, total, union
+from jaxrts.games.grid import Where, fence, total, union
 from jaxrts.games.microrts import codes
 
 MAX_AGE = 32_766
@@ -79,7 +79,8 @@ def idle(state: State) -> Where:
 
 def acting(state: State, player: Player) -> Where:
     """The player's idle units, in the games that are not over."""
-    return idle(state) & codes.belongs(state.piece, player) & status(state).running
+    side = fence(jnp.where(status(state).running, codes.owner_bit(player), np.uint8(0)))
+    return fence((state.order == codes.IDLE) & (state.piece & side != 0))
 
 
 def status(state: State) -> Status:

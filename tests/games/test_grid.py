@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jaxrts import backend
-from jaxrts.games.grid import shifted
+from jaxrts.games.grid import around, shifted
 
 
 @pytest.mark.parametrize("masks_loads", [False, True])
@@ -13,3 +13,4 @@ def test_shifting_is_the_same_on_every_processor(monkeypatch, masks_loads):
     for dx, dy in [(0, -1), (1, 0), (-2, 1), (3, 0), (0, 3)]:
         expected = padded[3 + dy : 6 + dy, 3 + dx : 7 + dx]
         assert np.array_equal(shifted(plane, (dx, dy), 99), expected)
+        assert np.array_equal(around(plane, [(0, 1), (dx, dy)], 99)[1], expected)

@@ -11,7 +11,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
 
 from jaxrts.backend import jit
 from jaxrts.game import Catalogue, Claims, Orders, Player, Status, checks_player, repeated
-from jaxrts.games.grid import union
+from jaxrts.games.grid import fence, union
 from jaxrts.games.microrts import claims, codes, fog, issue, playouts
 from jaxrts.games.microrts import orders as lists
 from jaxrts.games.microrts.choose import choose
@@ -185,7 +185,7 @@ class MicroRTS:
         if isinstance(first, Weights) and isinstance(second, Weights):
             unusable = first.unusable(state) | second.unusable(state)
             state = spoiled(state, unusable & status(state).running)
-            running = status(state).running
+            running = fence(status(state).running)
             tastes = tastes_of(state, first, second, seat)
             order = choose(
                 self.table, state, idle(state) & running, tastes, key, blind=True

@@ -13,6 +13,7 @@ from jaxrts import backend
 from jaxrts.arguments import is_traced
 from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, Game, Orders, Player, check_player
+from jaxrts.games.grid import fence
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.choose import Tastes, choose
 from jaxrts.games.microrts.draw import PerVerb, usable
@@ -127,11 +128,11 @@ def random() -> Weights:
 
 def tastes_of(state: State, first: Weights, second: Weights, seat: Player = 0) -> Tastes:
     """The two policies by player, `first` being player `seat`."""
-    a = usable(first.spread(state))
+    a = fence(usable(first.spread(state)))
     swapped = jnp.broadcast_to(jnp.asarray(seat) != 0, state.time.shape)
 
     def seated(a: Any, b: Any) -> tuple[Array, Array]:
-        return jnp.where(swapped, b, a), jnp.where(swapped, a, b)
+        return fence((jnp.where(swapped, b, a), jnp.where(swapped, a, b)))
 
     return Tastes(
         (a, a) if first is second else seated(a, usable(second.spread(state))),

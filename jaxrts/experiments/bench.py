@@ -18,6 +18,7 @@ from jaxrts.experiments.arena import Arena
 from jaxrts.experiments.positions import opening, play_out, sample_positions
 from jaxrts.experiments.progress import progress_bar
 from jaxrts.game import take
+from jaxrts.games import waves
 from jaxrts.games.microrts.state import MAX_CYCLES
 from jaxrts.runner import game_keys
 from jaxrts.search import mcts
@@ -78,13 +79,15 @@ def bench_playouts(
     _check(arena, seconds, seed, start)
     check_range("the playout length", cycles, 1, MAX_PLAYOUT_CYCLES)
     game, state = arena.game, opening(arena)
-    lanes = len(state.time) if batch is None else check_range("the batch", batch, 1, 65_536)
+    narrow = len(state.time)
+    usual = narrow if grouped else waves.best_width(narrow)
+    lanes = usual if batch is None else check_range("the batch", batch, 1, 65_536)
     state = take(state, np.zeros(lanes, int))
     keys = game_keys(seed, MAX_SEED - np.arange(lanes))  # The positions' games count from 0.
     compile_seconds = _timed(lambda: play_out(game, state, keys, cycles, repeats=0))
 
     wanted = min(_POSITIONS, _CELLS_OF_POSITIONS // state.piece[..., 0].size)
-    positions = sample_positions(arena, max(min(lanes, _POSITIONS), wanted), start, seed)
+    positions = sample_positions(arena, max(min(narrow, _POSITIONS), wanted), start, seed)
     found = len(positions.time)
 
     def numbered(call: int) -> Any:

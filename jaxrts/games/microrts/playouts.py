@@ -8,8 +8,10 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float32, Int32
 
+from jaxrts import noise
 from jaxrts.errors import InputError
-from jaxrts.game import select
+from jaxrts.game import select, take
+from jaxrts.games import waves
 from jaxrts.games.microrts import issue
 from jaxrts.games.microrts.choose import choose
 from jaxrts.games.microrts.cycle import jump
@@ -33,6 +35,8 @@ class _Playing(NamedTuple):
 
 
 def playout(game: "MicroRTS", state: State, policy: Policy, key: Keys, until: Time) -> State:
+    if isinstance(policy, Weights) and waves.pays(state, state.time.shape):
+        return _wide(game, state, policy, key, until)
     if isinstance(policy, Weights):
         return _by_weights(game, state, policy, key, until, None).state
 
@@ -69,8 +73,25 @@ def gradient(
     return _loop(game, state, key, until, _in_turn(give_orders), nothing).tally
 
 
+def _wide(game: "MicroRTS", state: State, policy: Weights, key: Keys, until: Time) -> State:
+    each = policy.spread(state), noise.words_of(key, until.shape).T, until
+
+    def play(part: State, index: Array, few: Array) -> tuple[State, Running]:
+        values, words, end = take(each, index)
+        own = Weights(values, policy.redraw)
+        return _by_weights(game, part, own, noise.keys_from(words.T), end, None, few)[:2]
+
+    return waves.in_waves(play, state, len(until))
+
+
 def _by_weights(
-    game: "MicroRTS", state: State, policy: Weights, key: Keys, until: Time, tally: Array | None
+    game: "MicroRTS",
+    state: State,
+    policy: Weights,
+    key: Keys,
+    until: Time,
+    tally: Array | None,
+    few: Array | int = 0,
 ) -> _Playing:
     """Both players draw at once. A `tally` sums the gradient for the weights' logarithms."""
     tastes = tastes_of(state, policy, policy)
@@ -85,7 +106,7 @@ def _by_weights(
         return _Playing(state, p.running, p.tally + step)
 
     state = spoiled(state, policy.unusable(state) & _running(state, until))
-    return _loop(game, state, key, until, give_orders, tally)
+    return _loop(game, state, key, until, give_orders, tally, few)
 
 
 def _in_turn(give_orders: Callable[[_Playing, int], _Playing]) -> Callable[[_Playing], _Playing]:
@@ -103,14 +124,17 @@ def _loop(
     until: Time,
     give_orders: Callable[[_Playing], _Playing],
     tally: Any,
+    few: Array | int = 0,
 ) -> _Playing:
+    """Plays until no more than `few` games run."""
+
     def next_event(p: _Playing) -> _Playing:
         state, running, tally = give_orders(p)
         state = jump(game.table, state, key, running, until)
         return _Playing(state, _running(state, until), tally)
 
     start = _Playing(state, _running(state, until), tally)
-    return lax.while_loop(lambda p: p.running.any(), next_event, start)
+    return lax.while_loop(lambda p: p.running.sum(dtype=jnp.int32) > few, next_event, start)
 
 
 def _running(state: State, until: Time) -> Running:

@@ -9,6 +9,7 @@ import jaxrts
 from jaxrts import NO_ORDER, Ending, InputError, Orders
 from jaxrts.games.microrts import (
     Kind,
+    MicroRTS,
     Order,
     Verb,
     biased,
@@ -49,6 +50,18 @@ def test_running_out_of_ages_ends_a_game_without_a_result():
     assert state.time.tolist() == [60, 50] * (GAMES // 2)
     assert np.isnan(STOCK.evaluate(state, 0)).tolist() == SEATS.tolist()
     assert_same(STOCK.status(STOCK.observe(state, 0)), STOCK.status(state))
+
+
+def test_damage_and_hit_points_past_a_byte():
+    table = unit_table().replace(Kind.BASE, hp=1000).replace(Kind.WORKER, hp=300)
+    for kind in (Kind.HEAVY, Kind.RANGED):
+        table = table.replace(kind, min_damage=200, max_damage=200)
+    game, key = MicroRTS(table), KEYS[0]
+    state = game.start(parse_map("R0 . B1 H0\nB0 . H0 .", table))
+    blows = [Order(x, y, Verb.ATTACK, target=(2, 0)) for x, y in [(0, 0), (3, 0), (2, 1)]]
+    orders, _ = encode_orders(game, state, [*blows, Order(0, 1, Verb.PRODUCE, 1, Kind.WORKER)])
+    state = game.cycle(game.issue(state, 0, orders, key), key, 50)
+    assert (state.hp[0, 2], state.hp[1, 1]) == (400, 300)
 
 
 def test_running_out_of_ranks_ends_a_game_and_is_not_forgotten():

@@ -57,7 +57,8 @@ def test_damage_and_hit_points_past_a_byte():
     for kind in (Kind.HEAVY, Kind.RANGED):
         table = table.replace(kind, min_damage=200, max_damage=200)
     game, key = MicroRTS(table), KEYS[0]
-    state = game.start(parse_map("R0 . B1 H0\nB0 . H0 .", table))
+    state = game.start(parse_map("R0 . B1 H0\nB0 . H0 ."))
+    state = state._replace(hp=np.where(state.kind == Kind.BASE, np.int16(1000), state.hp))
     blows = [Order(x, y, Verb.ATTACK, target=(2, 0)) for x, y in [(0, 0), (3, 0), (2, 1)]]
     orders, _ = encode_orders(game, state, [*blows, Order(0, 1, Verb.PRODUCE, 1, Kind.WORKER)])
     state = game.cycle(game.issue(state, 0, orders, key), key, 50)

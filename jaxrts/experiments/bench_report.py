@@ -97,7 +97,7 @@ def _jobs(seconds: float, largest: int) -> list[tuple[str, Callable[[], Row]]]:
         *(("Rates", rate(bench, name)) for bench in benches for name in STUDY_MAPS),
         *(
             ("Batch size", rate(bench_playouts, first, batch=n))
-            for n in (1, usual // 8, usual // 2, usual, usual * 8)
+            for n in (1, usual // 8, usual // 2, usual, usual * 4)
         ),
         *(("Map size", rate(bench_playouts, open_map(side))) for side in sides),
         *(("One step", functools.partial(_step, name)) for name in (first, "basesWorkers16x16A")),

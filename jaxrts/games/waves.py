@@ -5,7 +5,7 @@ stragglers then finish together. Axes: `N` games, `L` lanes.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,7 @@ from jaxrts.game import take
 
 _ONE_IN = 4
 """At most one game in so many is left as a straggler."""
-_USUAL_WAVES = 8
+_USUAL_WAVES = 4
 
 Play = Callable[[Any, Int32[Array, " L"], Int32[Array, ""]], tuple[Any, Bool[Array, " L"]]]
 """Takes some games, their places in the batch, and how many may be left running; and says which."""
@@ -33,40 +33,43 @@ def pays(state: Any, batch: tuple[int, ...]) -> bool:
     return batch[0] >= _ONE_IN * backend.lanes(state, batch[0])
 
 
+class _Progress(NamedTuple):
+    state: Any
+    running: Bool[Array, " N"]
+    wave: Int32[Array, ""]
+
+
 def in_waves(play: Play, state: Any, games: int) -> Any:
     """The games after `play`, which must be able to go on from wherever it stopped."""
     lanes = backend.lanes(state, games)
-    waves = -(-games // lanes)
-    room = (waves + -(-waves // _ONE_IN)) * lanes
 
-    def window(tree: Any, wave: Array) -> Any:
-        return jax.tree.map(lambda f: lax.dynamic_slice_in_dim(f, wave * lanes, lanes, -1), tree)
+    def run(p: _Progress) -> _Progress:
+        """First come runs of neighbouring games, which are cheap to fetch; the last may overlap."""
+        first_time, start = p.wave * lanes < games, jnp.minimum(p.wave * lanes, games - lanes)
 
-    def written(tree: Any, part: Any, wave: Array) -> Any:
-        return jax.tree.map(
-            lambda f, new: lax.dynamic_update_slice_in_dim(f, new, wave * lanes, -1), tree, part
+        def neighbours() -> tuple[Any, Array]:
+            part = jax.tree.map(lambda f: lax.dynamic_slice_in_dim(f, start, lanes, -1), p.state)
+            return part, start + jnp.arange(lanes, dtype=jnp.int32)
+
+        def stragglers() -> tuple[Any, Array]:
+            place = jnp.where(p.running, jnp.cumsum(p.running, dtype=jnp.int32) - 1, lanes)
+            numbers = jnp.arange(games, dtype=jnp.int32)
+            index = jnp.zeros(lanes, jnp.int32).at[place].set(numbers, mode="drop")
+            return take(p.state, index), index
+
+        part, index = lax.cond(first_time, neighbours, stragglers)
+        played = play(part, index, jnp.where(first_time, lanes // _ONE_IN, 0))
+
+        def back(put: Callable[[Array, Array], Array]) -> Callable[[Any], Any]:
+            return lambda whole: jax.tree.map(put, whole, played)
+
+        state, running = lax.cond(
+            first_time,
+            back(lambda whole, new: lax.dynamic_update_slice_in_dim(whole, new, start, -1)),
+            back(lambda whole, new: whole.at[..., index].set(new)),
+            (p.state, p.running),
         )
+        return _Progress(state, running, p.wave + 1)
 
-    def run(carry: tuple[Any, Array, Array, Array]) -> tuple[Any, Array, Array, Array]:
-        """`places` says which game each lane holds: first all in turn, and then the stragglers."""
-        held, places, used, wave = carry
-        index, first_time = window(places, wave), wave < waves
-        real = jnp.minimum(index, games - 1)
-        part = lax.cond(first_time, lambda: window(held, wave), lambda: take(held, real))
-        part, running = play(part, real, jnp.where(first_time, lanes // _ONE_IN, 0))
-        running &= index < games
-        queue = jnp.where(running, used + jnp.cumsum(running, dtype=jnp.int32) - 1, room)
-        places = places.at[queue].set(index, mode="drop")
-        return written(held, part, wave), places, used + running.sum(dtype=jnp.int32), wave + 1
-
-    def put_back(wave: Array, whole: Any) -> Any:
-        index = window(places, wave)
-        return jax.tree.map(
-            lambda f, new: f.at[..., index].set(new, mode="drop"), whole, window(held, wave)
-        )
-
-    # A board of zeros has no players, so the padding is never played.
-    held = jax.tree.map(lambda f: jnp.pad(f, [(0, 0)] * (f.ndim - 1) + [(0, room - games)]), state)
-    start = held, jnp.arange(room, dtype=jnp.int32), jnp.int32(waves * lanes), jnp.int32(0)
-    held, places, _, last = lax.while_loop(lambda c: c[3] * lanes < c[2], run, start)
-    return lax.fori_loop(waves, last, put_back, take(held, slice(games)))
+    begun = _Progress(state, jnp.ones(games, bool), jnp.int32(0))
+    return lax.while_loop(lambda p: p.running.any(), run, begun).state

@@ -32,7 +32,7 @@ _CPU_OPTIONS = (
     ("xla_disable_hlo_passes", ",".join(_CPU_PASSES_OFF)),
     ("xla_cpu_prefer_vector_width", 512),
 )
-_CPU_BATCH_BYTES = 512 * 1024
+_LARGE_GAME_BYTES = 16 * 1024
 _ACCELERATOR_BATCH_BYTES = 16 * 1024 * 1024
 _WORKING_COPIES = 256
 """Room for a batch's intermediate values, dense tables of orders included."""
@@ -103,15 +103,15 @@ def each_lane(function: Callable[[jax.Array], Result], count: int) -> Result:
 def lanes(state: Any, games: int = 1) -> int:
     """How many games to step together, given a state that holds `games` of them.
 
-    A CPU wants a batch that fills its vector loops and stays in its cache, and an accelerator a
-    large one.
+    A CPU wants a batch that just fills its vector loops, and an accelerator a large one.
     """
     size = sum(field.nbytes for field in jax.tree.leaves(state)) // games
-    budget, most = _CPU_BATCH_BYTES, 128
-    if not on_cpu():
-        budget, most = min(_ACCELERATOR_BATCH_BYTES, spare_memory() // _WORKING_COPIES), 16_384
+    small = size < _LARGE_GAME_BYTES
+    if on_cpu():
+        return 128 if small else 64
+    budget = min(_ACCELERATOR_BATCH_BYTES, spare_memory() // _WORKING_COPIES)
     fitting = 1 << max(budget // size, 1).bit_length() - 1
-    return min(max(fitting, 64 if size < 16_384 else 16), most)
+    return min(max(fitting, 64 if small else 16), 16_384)
 
 
 def singly(games: int, lanes: int) -> bool:

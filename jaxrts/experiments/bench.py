@@ -80,7 +80,7 @@ def bench_playouts(
     check_range("the playout length", cycles, 1, MAX_PLAYOUT_CYCLES)
     game, state = arena.game, opening(arena)
     narrow = len(state.time)
-    usual = narrow if grouped else waves.best_width(narrow)
+    usual = narrow if grouped else waves.best_width(state, narrow)
     lanes = usual if batch is None else check_range("the batch", batch, 1, 65_536)
     state = take(state, np.zeros(lanes, int))
     keys = game_keys(seed, MAX_SEED - np.arange(lanes))  # The positions' games count from 0.

@@ -17,14 +17,16 @@ from jaxrts.game import take
 
 _ONE_IN = 4
 """At most one game in so many is left as a straggler."""
-_USUAL_WAVES = 4
+_CACHE_BYTES = 512 * 1024
 
 Play = Callable[[Any, Int32[Array, " L"], Int32[Array, ""]], tuple[Any, Bool[Array, " L"]]]
 """Takes some games, their places in the batch, and how many may be left running; and says which."""
 
 
-def best_width(lanes: int) -> int:
-    return lanes * _USUAL_WAVES if backend.on_cpu() else lanes
+def best_width(state: Any, lanes: int) -> int:
+    """The quickest batch of games like these `lanes`. Large boards cost too much to move."""
+    small = sum(field.nbytes for field in jax.tree.leaves(state)) <= _CACHE_BYTES
+    return lanes * _ONE_IN if small and backend.on_cpu() else lanes
 
 
 def pays(state: Any, batch: tuple[int, ...]) -> bool:

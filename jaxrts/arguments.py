@@ -1,6 +1,5 @@
 """Checking the numbers that agents, learners and experiments are given."""
 
-import re
 from typing import Any
 
 import jax
@@ -30,13 +29,6 @@ def check_range(name: str, value: Any, low: int, high: int, reason: str = "") ->
 
 def check_seed(seed: Any) -> int:
     return check_range("the seed", seed, 0, MAX_SEED)
-
-
-def host_and_port(name: str, address: str) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    if not (host and re.fullmatch("[0-9]{1,5}", port) and 0 < int(port) < 2**16):
-        raise InputError(f"{name} {files.quoted(address)} is not HOST:PORT")
-    return host.strip("[]"), int(port)
 
 
 def check_seconds(seconds: Any) -> None:

@@ -20,8 +20,9 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from jaxrts.arguments import check_range, host_and_port
+from jaxrts.arguments import check_range
 from jaxrts.errors import InputError
+from jaxrts.programs import host_and_port
 
 Item = TypeVar("Item")
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -10,7 +11,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any
 
 from jaxrts import files
-from jaxrts.arguments import host_and_port
 from jaxrts.errors import InputError
 
 _SECONDS_TO_LEAVE = 1
@@ -78,6 +78,13 @@ def started(command: Sequence[str], folder: files.PathLike | None = None) -> Ite
         process.kill()
         process.wait()
         process.stdout.close()
+
+
+def host_and_port(name: str, address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not (host and re.fullmatch("[0-9]{1,5}", port) and 0 < int(port) < 2**16):
+        raise InputError(f"{name} {files.quoted(address)} is not HOST:PORT")
+    return host.strip("[]"), int(port)
 
 
 @contextlib.contextmanager

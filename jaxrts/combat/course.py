@@ -15,6 +15,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float32, Int32
 
 from jaxrts.combat.armies import fence
 from jaxrts.combat.deployment import NOBODY, Deployment
+from jaxrts.games import waves
 from jaxrts.games.microrts import UnitTable
 from jaxrts.games.microrts.units import MOBILE
 
@@ -49,6 +50,7 @@ class Course(NamedTuple):
 
 
 class _Fight(NamedTuple):
+    kind: Whole
     hp: Real
     name: Whole
     order: Whole
@@ -58,6 +60,7 @@ class _Fight(NamedTuple):
     deeds: Whole
     """Its blows and its steps, in 16 bits each."""
     now: Int32[Array, "*batch"]
+    last: Int32[Array, "*batch"]
     going: Bool[Array, "*batch"]
 
 
@@ -71,8 +74,25 @@ def traits(table: UnitTable) -> Traits:
 def fight(types: Traits, units: Deployment, horizon: ArrayLike) -> Course:
     """Goes from one landing step or blow to the next, until an army is gone or the horizon."""
     kind, hp, x, y, wait, next_x, next_y, victim = map(jnp.asarray, units)
-    damage, attack_time, move_time, reach = fence([_of_kind(own, kind) for own in types])
-    last = jnp.minimum(horizon, LONGEST).astype(jnp.int32)
+    slot, batch = lax.broadcasted_iota(jnp.int32, kind.shape, 1), kind.shape[2:]
+    name, next_name = (slot << 14 | v << 7 | u for u, v in ((x, y), (next_x, next_y)))
+    aimed = sum(jnp.where(other >> 14 == victim, other, 0) for other in _enemies(name))
+    order = jnp.where(victim == NOBODY, next_name, _BLOW | aimed)
+    last = jnp.broadcast_to(jnp.clip(horizon, 0, LONGEST).astype(jnp.int32), batch)
+    clock = jnp.zeros(batch, jnp.int32), last, jnp.ones(batch, bool)
+    f = fence(_Fight(kind, hp.astype(jnp.float32), name, order, wait, 0 * wait, *clock))
+
+    def play(part: _Fight, _: Array, few: Array) -> tuple[_Fight, Array]:
+        return (part := _continued(types, part, few)), part.going
+
+    f = waves.in_waves(play, f, batch[0]) if waves.pays(f, batch) else _continued(types, f, 0)
+    lasted = jnp.where(f.due < _DEAD, f.now, f.due - _DEAD)
+    return Course(f.hp, lasted, f.deeds & 0xFFFF, f.deeds >> 16, f.now)
+
+
+def _continued(types: Traits, start: _Fight, few: Array | int) -> _Fight:
+    """Until no more than `few` fights go on."""
+    damage, attack_time, move_time, reach = fence([_of_kind(own, start.kind) for own in types])
 
     def decide(f: _Fight) -> _Fight:
         """Those who are free strike their nearest enemy, or step towards it."""
@@ -94,25 +114,19 @@ def fight(types: Traits, units: Deployment, horizon: ArrayLike) -> Course:
     def land(f: _Fight) -> _Fight:
         first, second = fence(over_units(f.due, jnp.minimum))
         soonest, contested = jnp.minimum(first, second), jnp.maximum(first, second) < _DEAD
-        now = jnp.where(contested, jnp.minimum(soonest, last), f.now)
-        now, going = fence((now, contested & (soonest <= last)))
+        now = jnp.where(contested, jnp.minimum(soonest, f.last), f.now)
+        now, going = fence((now, contested & (soonest <= f.last)))
         landing = fence(jnp.where(going & (f.due <= now), f.order, NOBODY))
         steps = (landing >= 0) & (landing < _BLOW)
         name = fence(jnp.where(steps, landing, f.name))
         blows = zip(_enemies(landing), _enemies(damage), strict=True)
         hurt = sum(jnp.where(order == _BLOW | name, amount, 0) for order, amount in blows)
         deeds = f.deeds + jnp.where(landing >= _BLOW, 1 << 16, steps)
-        return fence(_Fight(f.hp - hurt, name, f.order, f.due, deeds, now, going))
+        return fence(f._replace(hp=f.hp - hurt, name=name, deeds=deeds, now=now, going=going))
 
-    slot = lax.broadcasted_iota(jnp.int32, kind.shape, 1)
-    name, next_name = (slot << 14 | v << 7 | u for u, v in ((x, y), (next_x, next_y)))
-    aimed = sum(jnp.where(other >> 14 == victim, other, 0) for other in _enemies(name))
-    order, batch = jnp.where(victim == NOBODY, next_name, _BLOW | aimed), kind.shape[2:]
-    clock = jnp.zeros(batch, jnp.int32), jnp.ones(batch, bool)
-    f = _Fight(hp.astype(jnp.float32), name, order, wait, jnp.zeros_like(wait), *clock)
-    f = lax.while_loop(lambda f: f.going.any(), lambda f: land(decide(f)), fence(f))
-    lasted = jnp.where(f.due < _DEAD, f.now, f.due - _DEAD)
-    return Course(f.hp, lasted, f.deeds & 0xFFFF, f.deeds >> 16, f.now)
+    return lax.while_loop(
+        lambda f: f.going.sum(dtype=jnp.int32) > few, lambda f: land(decide(f)), start
+    )
 
 
 def _of_kind(values: ArrayLike, kind: Whole) -> Array:

@@ -135,6 +135,11 @@ def test_version(run):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="a closed pipe is another error elsewhere")
+def test_the_tron_bot_can_make_its_first_move_before_jax_is_imported():
+    code = "import sys, jaxrts.cli.program; print('jax' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
 def test_the_program_starts_light_and_a_closed_pipe_ends_it_quietly():
     reader, writer = os.pipe()
     os.close(reader)

@@ -4,6 +4,7 @@ import pytest
 from jaxrts import InputError, combat
 from jaxrts.combat.records import Board, Combat, Combats, Fighter, Pending
 from jaxrts.combat.spatial import learned_correction
+from jaxrts.game import join, take
 from jaxrts.games.microrts import Kind, Map, Unit, parse_map
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
@@ -58,3 +59,16 @@ def test_what_cannot_be_deployed_is_refused():
         combat.deploy(Map(20, 20, horde))
     with pytest.raises(InputError, match="only combats of microRTS"):
         combat.deploy([fight()._replace(board=None)])
+
+
+def test_a_wide_batch_ends_as_its_parts_do():
+    dice = np.random.default_rng(0)
+
+    def army(side):
+        rows = dice.integers(0, [4, 8, 8], (dice.integers(1, 4), 3)).tolist()
+        return [Fighter(side, *row, 4, None) for row in rows]
+
+    units = combat.deploy([fight(*army(0), *army(1)) for _ in range(600)])
+    parts = [combat.spatial(take(units, slice(at, at + 300))) for at in (0, 300)]
+    for wide, narrow in zip(combat.spatial(units), join(parts), strict=True):
+        np.testing.assert_array_equal(wide, narrow)

@@ -24,7 +24,7 @@ from jaxrts.game import take
 from jaxrts.stats import mean_interval
 
 MIN_UNITS = 6
-_LANES, _SPATIAL_LANES = 2048, 256
+_LANES = 2048
 _SECONDS_TIMED = 0.3
 
 Scores = dict[str, Any]
@@ -86,15 +86,15 @@ def evaluate(
         survivors, seconds = simulate(found.roster.table, held_out.combats)
         simulation = scores(survivors) | {"combats_per_second": len(mixed) / seconds}
     runs: dict[str, Any] = {
-        name: (MODELS[name.partition("_")[0]], (parameters,), (armies, horizon), _LANES)
+        name: (MODELS[name.partition("_")[0]], (parameters,), (armies, horizon))
         for name, parameters in fitted.parameters.items()
     }
     if found.roster.table and deployable(held_out.combats):
         types, fights = traits(found.roster.table), (deploy(held_out.combats), horizon)
-        runs["decreased_spatial"] = predict, (types, None), fights, _SPATIAL_LANES
+        runs["decreased_spatial"] = predict, (types, None), fights
         if fitted.correction:
             tuned = types, fitted.correction
-            runs["decreased_spatial_tuned"] = predict, tuned, fights, _SPATIAL_LANES
+            runs["decreased_spatial_tuned"] = predict, tuned, fights
     models = {}
     for name, run in runs.items():
         survivors, rate = _timed(*run)
@@ -109,11 +109,11 @@ def evaluate(
 
 
 def _timed(
-    model: Callable[..., Prediction], parameters: Any, fights: tuple[Any, Any], lanes: int
+    model: Callable[..., Prediction], parameters: Any, fights: tuple[Any, Any]
 ) -> tuple[Any, float]:
     """The survivors, and the combats a second of the compiled model, in batches on all cores."""
     count = len(fights[1])
-    indices = np.resize(np.arange(count), (-(-count // lanes), lanes))
+    indices = np.resize(np.arange(count), (-(-count // _LANES), _LANES))
     parameters, parts = jax.device_put((parameters, [take(fights, index) for index in indices]))
 
     def predictions() -> list[Any]:

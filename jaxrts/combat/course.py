@@ -22,8 +22,9 @@ from jaxrts.games.microrts.units import MOBILE
 LONGEST = 10_000
 _NEVER = np.int32(2**31 - 1)
 _DEAD = 1 << 30
-_BLOW = 1 << 22
+_NAME_BITS = 22
 """A unit's name is its slot and cell, in 8 and 14 bits. A blow misses if the name has changed."""
+_BLOW = 1 << _NAME_BITS
 
 Whole = Int32[Array, "2 U *batch"]
 Real = Float32[Array, "2 U *batch"]
@@ -98,10 +99,13 @@ def _continued(types: Traits, start: _Fight, few: Array | int) -> _Fight:
         """Those who are free strike their nearest enemy, or step towards it."""
         x, y = _cell(f.name)
         seen = fence(jnp.where(f.hp > 0, f.name, _NEVER))
-        ranked = (
-            (abs(u - x) + abs(v - y)) << 22 | n for n in _enemies(seen) for u, v in [_cell(n)]
-        )
-        target = fence(functools.reduce(jnp.minimum, ranked) & _BLOW - 1)
+
+        def by_distance(enemy: Whole) -> Whole:
+            u, v = _cell(enemy)
+            return (abs(u - x) + abs(v - y)) << _NAME_BITS | enemy
+
+        nearest = functools.reduce(jnp.minimum, map(by_distance, _enemies(seen)))
+        target = fence(nearest & _BLOW - 1)
         dx, dy = _cell(target)[0] - x, _cell(target)[1] - y
         step = jnp.where(dx < 0, -1, jnp.where(dy > 0, 128, jnp.where(dx > 0, 1, -128)))
         order = jnp.where(dx * dx + dy * dy <= reach * reach, _BLOW | target, f.name + step)

@@ -221,7 +221,7 @@ def _damage(table: UnitTable, state: State, due: Bytes, key: noise.Keys) -> Amou
         orders, amounts = around(due, back, codes.IDLE), around(blow, back)
         for i, order, amount in zip(targets, orders, amounts, strict=True):
             so_far += jnp.where(order == codes.ATTACK + i, amount, 0)
-            so_far = fence(so_far) if i % 8 == 3 else so_far
+            so_far = fence(so_far) if (targets[-1] - i) % 8 == 0 else so_far  # Eight a pass.
         return so_far
 
     near = taken_from(range(len(STEPS)), jnp.zeros_like(blow))

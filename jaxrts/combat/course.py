@@ -5,7 +5,6 @@ There is no board, so nothing is in anyone's way. Axes: 2 armies, `U` units, `K`
 
 import functools
 import operator
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -13,11 +12,14 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float32, Int32
 
-from jaxrts.combat.armies import fence
+from jaxrts.combat.armies import fence, over_types
 from jaxrts.combat.deployment import NOBODY, Deployment
 from jaxrts.games import waves
 from jaxrts.games.microrts import UnitTable
 from jaxrts.games.microrts.units import MOBILE
+
+over_units = over_types
+"""Units lie on the same axis as types do in groups."""
 
 LONGEST = 10_000
 _NEVER = np.int32(2**31 - 1)
@@ -136,10 +138,6 @@ def _continued(types: Traits, start: _Fight, few: Array | int) -> _Fight:
 def _of_kind(values: ArrayLike, kind: Whole) -> Array:
     each = (jnp.where(kind == own, value, 0) for own, value in enumerate(jnp.asarray(values)))
     return functools.reduce(operator.add, each)
-
-
-def over_units(values: Array, op: Callable[..., Array] = operator.add) -> Array:
-    return functools.reduce(op, (values[:, slot] for slot in range(values.shape[1])))
 
 
 def _cell(name: Whole) -> tuple[Whole, Whole]:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import ArrayLike, Int32
 
-from jaxrts.combat.records import Combat, Fighter
+from jaxrts.combat.records import Combat, Fighter, fighters_on
 from jaxrts.errors import InputError
 from jaxrts.game import take
 from jaxrts.games.microrts import Map
-from jaxrts.games.microrts.units import MOBILE
 
 MAX_ARMY = 256
 NOBODY = -1
@@ -42,12 +41,7 @@ def deployable(combats: Sequence[Combat]) -> bool:
 def deploy(fights: Map | Sequence[Combat]) -> Deployment:
     """The fighting units of one map, or of a batch of microRTS combats as they began."""
     if isinstance(fights, Map):
-        units = [
-            Fighter(u.owner, MOBILE.index(u.kind), u.x, u.y, u.hp, None)
-            for u in fights.units
-            if u.kind in MOBILE
-        ]
-        return take(_batch([(0, units)]), 0)
+        return take(_batch([(0, fighters_on(fights))]), 0)
     if not all(combat.board for combat in fights):
         raise InputError("only combats of microRTS can be deployed")
     return _batch([(combat.start, combat.fighters) for combat in fights])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxrts.combat.detection import Frame
-from jaxrts.combat.records import Board, Fighter, Pending
+from jaxrts.combat.records import Board, Fighter, Pending, fighters_on
 from jaxrts.game import NO_ORDER, take
 from jaxrts.games.directions import STEPS
 from jaxrts.games.microrts import Kind, Map, UnitTable, Verb, codes, to_map
@@ -22,11 +22,7 @@ def of_trace(trace: Trace) -> Iterator[Frame]:
     frame = None
     for entry in trace.entries:
         ids, position = entry.ids_by_cell(), entry.position
-        units = {
-            ids[u.x, u.y]: Fighter(u.owner, MOBILE.index(u.kind), u.x, u.y, u.hp, None)
-            for u in position.units
-            if u.kind in MOBILE
-        }
+        units = {ids[u.x, u.y]: u for u in fighters_on(position)}
         issued: _Issued = {}
         for order in entry.orders:
             x, y = order.target

@@ -13,8 +13,8 @@ from jaxrts.combat.armies import Armies
 from jaxrts.combat.rosters import Roster, roster_from
 from jaxrts.documents import Field
 from jaxrts.errors import InputError
-from jaxrts.games.microrts.maps import MAX_SIDE
-from jaxrts.games.microrts.units import MAX_AMOUNT
+from jaxrts.games.microrts.maps import MAX_SIDE, Map
+from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE
 
 FORMAT = 1
 MAX_BYTES = 128 * files.MIB
@@ -51,6 +51,12 @@ class Fighter(NamedTuple):
     """The frame."""
     pending: Pending | None = None
     """In microRTS."""
+
+
+def fighters_on(position: Map) -> list[Fighter]:
+    """Its units that can fight, oldest first."""
+    mobile = (u for u in position.units if u.kind in MOBILE)
+    return [Fighter(u.owner, MOBILE.index(u.kind), u.x, u.y, u.hp, None) for u in mobile]
 
 
 class Board(NamedTuple):

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jaxtyping import Array, ArrayLike, Float32
 
 from jaxrts import backend
-from jaxrts.combat.armies import Groups, Prediction, fence, over_types
+from jaxrts.combat.armies import Groups, Prediction, fence, over_types, per_type
 from jaxrts.combat.course import Course, Traits, fight, over_units, traits
 from jaxrts.combat.deployment import Deployment, deploy
 from jaxrts.combat.records import Combats
@@ -60,7 +59,7 @@ def predict(
     if correction is not None:
         corrected = jnp.clip(jnp.round(_corrected(correction, count, left, features)), 0, count)
         left = jnp.where(finished, corrected, left)
-    armed = over_types(left * jnp.reshape(types.damage, (1, -1, *[1] * finished.ndim))) > 0
+    armed = over_types(left * per_type(jnp.asarray(types.damage), left)) > 0
     stalemate = (over_types(left) > 0).all(axis=0) & ~armed.any(axis=0)
     return Prediction(left.astype(jnp.int32), course.frames.astype(jnp.float32), stalemate)
 
@@ -78,6 +77,8 @@ def learned_correction(found: Combats, seed: int) -> Correction:
 
 @backend.jit
 def _learn(types: Traits, units: Deployment, horizon: Any, actual: Any, hidden: Any) -> Correction:
+    import optax  # Slow to import, and most commands have no use for it.
+
     count, left, features, finished = _described(units, fight(types, units, horizon))
     weight = (count > 0) * finished / count.sum(axis=(0, 1))
     weight /= jnp.maximum(weight.sum(), 1e-9)

@@ -58,9 +58,9 @@ def around(plane: Plane, offsets: Sequence[Offset] = STEPS, outside: int = 0) ->
     return [framed[margin + dy :, margin + dx :][:height, :width] for dx, dy in offsets]
 
 
-def neighbour(plane: Plane, direction: int, outside: int = 0) -> Plane:
+def neighbour(plane: Plane, direction: int) -> Plane:
     """At each cell, the value of the next cell in `direction`."""
-    return shifted(plane, STEPS[direction], outside)
+    return shifted(plane, STEPS[direction])
 
 
 def either(values: Iterable[Array]) -> Array:

@@ -151,4 +151,4 @@ def test_the_program_starts_light_and_a_closed_pipe_ends_it_quietly():
     assert all(line.startswith("import time:") for line in lines)
     imported = {line.split("|")[-1].strip() for line in lines}
     assert "jaxrts.cli" in imported
-    assert not imported & {"matplotlib", "scipy.optimize", "scipy.stats"}
+    assert not imported & {"matplotlib", "optax", "scipy.optimize", "scipy.stats"}

@@ -9,19 +9,16 @@ import functools
 import inspect
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int8, Int32
 
-from jaxrts.backend import Function, is_tracing
+from jaxrts.compute.backend import Function, is_tracing
+from jaxrts.compute.noise import Keys, key_data_of
 from jaxrts.errors import InputError
-from jaxrts.noise import Keys, words_of
-
-if TYPE_CHECKING:
-    from jaxrts.policy import DrawingPolicy, Policy
 
 __all__ = ["BROKEN", "Catalogue", "Claims"]
 """For those who write a game. The rest that is public is in `jaxrts`."""
@@ -30,6 +27,8 @@ State = TypeVar("State")
 Tree = TypeVar("Tree")
 Player = Int[ArrayLike, "*#batch"]
 """0 or 1, for all games or for each."""
+AnyPolicy = Any
+"""A `jaxrts.Policy`, which is itself defined in terms of `Game`."""
 
 NO_ORDER = -1
 """Leaves a unit idle."""
@@ -60,11 +59,12 @@ class Status(NamedTuple):
 
     @property
     def running(self) -> Bool[Array, "*batch"]:
+        """Whether each game goes on, shape `[*batch]`."""
         return self.ending == int(Ending.RUNNING)
 
 
 class Orders(NamedTuple):
-    """One player's list of orders."""
+    """The orders that one player gives to its units at one moment."""
 
     order: Int32[Array, "U *batch"]
     """An index below `A`, or `NO_ORDER`."""
@@ -75,7 +75,7 @@ class Orders(NamedTuple):
 
 
 class Catalogue(NamedTuple):
-    """What is always true of the orders on one board.
+    """What each order would claim and cost on one board, whatever the position.
 
     Orders compete for two things: a cell can be claimed once, and costs share the player's funds.
     """
@@ -88,7 +88,7 @@ class Catalogue(NamedTuple):
 
 
 class Claims(NamedTuple):
-    """What the orders in progress have claimed."""
+    """The cells and funds that the orders in progress have reserved."""
 
     taken: Bool[Array, "C *batch"]
     funds: Int32[Array, "*batch"]
@@ -96,10 +96,15 @@ class Claims(NamedTuple):
 
 
 class Game(Protocol[State]):
-    """The rules, as a hashable pytree without leaves. Nothing changes a finished game."""
+    """The rules of a two-player game, as pure functions of a batch of states.
+
+    A game is a hashable pytree without leaves. No method changes a finished game. In all methods,
+    `state` has a batch shape `[*batch]`, `key` is one `jax.random` key for each game, and `player`
+    and `seat` are 0 or 1, for all games or for each.
+    """
 
     def catalogue(self, state: State) -> Catalogue:
-        """Depends only on the state's shape."""
+        """Lists what each order claims and costs. It depends only on the state's shape."""
 
     def status(self, state: State) -> Status:
         """Whether each game is over, why, and who won."""
@@ -110,8 +115,8 @@ class Game(Protocol[State]):
     def without_limit(self, state: State) -> State:
         """The same games with no cycle limit, as a search sees them."""
 
-    def default_policy(self) -> "Policy":
-        """What plays a search's playouts unless it is given another."""
+    def default_policy(self) -> AnyPolicy:
+        """The policy for a search's playouts, unless the search is given another."""
 
     def acting(self, state: State, player: Player) -> Bool[Array, "U *batch"]:
         """The player's units that await an order."""
@@ -120,7 +125,7 @@ class Game(Protocol[State]):
         """The legal orders of the acting units; each has at least one that claims nothing."""
 
     def claims(self, state: State, player: Player) -> Claims:
-        """What a joint order must respect for `commit` to take it."""
+        """The cells and funds already reserved, which orders given to `commit` must respect."""
 
     def resolve(self, state: State, player: Player, draws: Int32[Array, "U *batch"]) -> Orders:
         """Makes a joint order of independent legal draws, by dropping those that clash."""
@@ -134,20 +139,20 @@ class Game(Protocol[State]):
     def step(
         self, state: State, orders: tuple[Orders, Orders], key: Keys, seat: Player = 0
     ) -> State:
-        """A match's step: any orders of player `seat` and the other, then the next event."""
+        """Issues the orders of player `seat` and of the other, and runs to the next event."""
 
     def turn(
-        self, state: State, first: "Policy", second: "Policy", key: Keys, seat: Player = 0
+        self, state: State, first: AnyPolicy, second: AnyPolicy, key: Keys, seat: Player = 0
     ) -> State:
-        """`step` with what two policies choose on the same state. `first` is player `seat`."""
+        """Asks both policies for orders and makes a `step`. `first` is player `seat`."""
 
-    def playout(self, state: State, policy: "Policy", key: Keys, cycles: ArrayLike = 100) -> State:
+    def playout(self, state: State, policy: AnyPolicy, key: Keys, cycles: ArrayLike = 100) -> State:
         """Plays both sides for `cycles`, each player seeing the orders issued before its own."""
 
     def playout_gradient(
         self,
         state: State,
-        policy: "DrawingPolicy",
+        policy: AnyPolicy,
         key: Keys,
         cycles: ArrayLike,
         factor: Float32[Array, "*batch"],
@@ -160,7 +165,15 @@ class Game(Protocol[State]):
     def evaluate(
         self, state: State, player: Player, weights: Float[ArrayLike, "F *#batch"] | None = None
     ) -> Float32[Array, "*batch"]:
-        """The player's prospects in [-1, 1]; NaN in a game that can have no result."""
+        """Estimates the player's prospects in [-1, 1]; NaN in a game that can have no result."""
+
+
+def kernel_of(game: Game) -> Any:
+    """The game's compiled kernel, if that is the engine in use, and otherwise None.
+
+    `jaxrts.games.microrts.kernel.host.Kernel` shows what one offers.
+    """
+    return getattr(game, "_kernel", None)
 
 
 def check_player(player: Player) -> None:
@@ -174,17 +187,36 @@ def discounted(
     discount: Float[ArrayLike, "*#batch"],
     cycles: Int32[Array, "*batch"],
 ) -> Float32[Array, "*batch"]:
-    """A value that is `cycles` away, `discount` being the factor for every 10."""
+    """Discounts a value that is `cycles` away, by the factor `discount` for every 10 cycles."""
     return value * discount ** (cycles.astype(jnp.float32) / 10)
 
 
 def take(tree: Tree, index: Any) -> Tree:
-    """Some games of a batch: every array indexed on its last axis."""
+    """Picks some games from a batch, by indexing the last axis of every array.
+
+    Args:
+        tree: A state, or any pytree whose arrays have shape `[..., N]`.
+        index: A number, a slice or an array, as NumPy takes it.
+
+    Returns:
+        The same pytree with `array[..., index]` for each array.
+
+    Examples:
+        >>> take({"bank": np.array([[5, 6, 7], [1, 2, 3]])}, 2)
+        {'bank': array([7, 3])}
+    """
     return jax.tree.map(lambda field: field[..., index], tree)
 
 
 def stack(trees: Sequence[Tree]) -> Tree:
-    """States of one board size, joined along a new last batch axis."""
+    """Joins states of one board size into a batch.
+
+    Args:
+        trees: `N` states, or other pytrees of one structure, with equal shapes.
+
+    Returns:
+        One pytree whose arrays have a new last axis of size `N`.
+    """
     return jax.tree.map(lambda *fields: jnp.stack(fields, axis=-1), *trees)
 
 
@@ -199,7 +231,7 @@ def join(batches: Iterable[Tree]) -> Tree:
 
 
 def select(where: Bool[ArrayLike, "*#batch"], yes: Tree, no: Tree) -> Tree:
-    """For each game, one of two states."""
+    """Takes each game from `yes` where `where` is true, and otherwise from `no`."""
     return jax.tree.map(lambda a, b: jnp.where(where, a, b), yes, no)
 
 
@@ -233,12 +265,17 @@ def repeated(one: Tree, batch: int | tuple[int, ...]) -> Tree:
 def flattened(
     state: Tree, player: Player, key: Keys, batch: tuple[int, ...]
 ) -> tuple[Tree, Any, Any]:
-    """Games, players and the keys' two words, with one batch axis: NumPy's, unless traced."""
+    """Reshapes games, players and key data to one batch axis, as NumPy arrays unless traced."""
     arrays: Any = jnp if is_tracing() else np
+    if not math.prod(batch):
+        raise InputError("there is no game to search")
+    for shape in map(np.shape, jax.tree.leaves(state)):
+        if shape[len(shape) - len(batch) :] != batch:
+            raise InputError(f"a field of the state has shape {shape}, in a batch of shape {batch}")
     check_player(player if isinstance(player, jax.core.Tracer) else np.asarray(player))
     player = arrays.broadcast_to(arrays.asarray(player, np.int32), batch)
-    words = arrays.moveaxis(arrays.asarray(words_of(key, batch)), -1, 0)
+    key_data = arrays.moveaxis(arrays.asarray(key_data_of(key, batch)), -1, 0)
     return jax.tree.map(
         lambda f: arrays.asarray(f).reshape(*f.shape[: f.ndim - len(batch)], math.prod(batch)),
-        (state, player, words),
+        (state, player, key_data),
     )

@@ -5,7 +5,8 @@ A policy is a pytree. Its parameters are shared by all games, or carry the batch
 
 import abc
 import dataclasses
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Self
 
 import jax
@@ -13,14 +14,15 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
 
-from jaxrts import noise
+from jaxrts.compute import loops, noise
+from jaxrts.compute.noise import Keys, Purpose
+from jaxrts.compute.parameters import STATIC, register_with_params
 from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, NO_ORDER, Game, Orders, Player, take
-from jaxrts.noise import Keys, Purpose
 
 
 class Policy(abc.ABC):
-    """Anything that chooses orders. Register a subclass as a pytree."""
+    """The base class of everything that chooses orders. Any pytree with `act` serves as well."""
 
     plays: ClassVar[str] = ""
     """The name of the only game that it can play, if there is one."""
@@ -32,23 +34,50 @@ class Policy(abc.ABC):
 
     @abc.abstractmethod
     def act(self, game: Game, state: Any, player: Player, key: Keys) -> Orders:
-        """The player's orders. A game keeps one key throughout, so mix the time into it."""
+        """Chooses one player's orders in each game of a batch.
+
+        Args:
+            game: The rules.
+            state: The games, with batch shape `[*batch]`.
+            player: 0 or 1, for all games or for each.
+            key: One for each game. A game keeps its key throughout, so mix the time into it.
+
+        Returns:
+            `Orders` of shape `[U, *batch]`, with an entry for each place that a unit can act from.
+        """
 
     def population(self) -> int | None:
         """How many games the parameters are for, or None if all games share them."""
         return None
 
     def take(self, index: Int[ArrayLike, " n"]) -> Self:
-        """The policy of these games of its population."""
+        """Picks the parameters of some games, if each game has its own.
+
+        Args:
+            index: Numbers below `population()`, shape `[n]`.
+
+        Returns:
+            The policy for those `n` games.
+        """
         return self
 
 
 class DrawingPolicy(Policy):
-    """A policy whose units draw independently. A draw that clashes is dropped."""
+    """A policy that draws each unit's order from a softmax over its legal orders.
+
+    Units draw independently, and a draw that clashes with an earlier one is dropped.
+    """
 
     @abc.abstractmethod
     def logits(self, game: Game, state: Any, player: Player) -> Float32[Array, "#U A *batch"]:
-        """The log-weight of each order, legal or not."""
+        """Gives the log-weight of each order, legal or not.
+
+        Args:
+            game, state, player: As for `act`.
+
+        Returns:
+            Shape `[U, A, *batch]`, or `[1, A, *batch]` if all units share them.
+        """
 
     def act(self, game: Game, state: Any, player: Player, key: Keys) -> Orders:
         return game.resolve(state, player, self.scored_draws(game, state, player, key)[1])
@@ -56,29 +85,43 @@ class DrawingPolicy(Policy):
     def scored_draws(
         self, game: Game, state: Any, player: Player, key: Keys
     ) -> tuple[Float32[Array, "*batch"], Int32[Array, "U *batch"]]:
-        """The log-probability of the units' draws, and the draws, before any is dropped."""
+        """Draws an order for each acting unit, and says how likely those draws were.
+
+        Args:
+            game, state, player, key: As for `act`.
+
+        Returns:
+            The log-probability of each game's draws, shape `[*batch]`, and the draws before any is
+            dropped, shape `[U, *batch]`.
+        """
         chances = probabilities(self.logits(game, state, player), game.legal(state, player))
         seed = noise.bits(noise.seed(key, Purpose.DRAW, game.clock(state)), player)
         draws = draw(lax.stop_gradient(chances), seed)
-        drawn = draws[:, None] == lax.broadcasted_iota(jnp.int32, chances.shape, 1)
-        chance = jnp.where(drawn, chances, 0).sum(axis=1)
-        return jnp.log(jnp.where(draws >= 0, chance, 1)).sum(axis=0), draws
+        return log_chance(chances, draws), draws
+
+    def _clipped(self) -> Self:
+        """The nearest policy whose parameters are in their range, for use after a training step."""
+        return self
 
 
-@jax.tree_util.register_dataclass
+@register_with_params
 @dataclasses.dataclass(frozen=True)
 class Logits(DrawingPolicy):
-    """Your own policy: `function(params, state, player)` gives the logits of one game.
+    """A policy from your own JAX function, which gives the logits of the orders in one game.
 
-    They have shape `[A]` if all units share them, else `[U, A]` or `[H, W, A]`. Illegal orders are
-    masked for you. With `per_game`, every array in `params` has the batch on its last axes.
+    Attributes:
+        function: `function(params, state, player)` gives shape `[A]` if all units share the
+            logits, else `[U, A]` or `[H, W, A]`. Illegal orders are masked for you.
+        params: Any pytree, such as Flax parameters or an Equinox module. Changing its arrays'
+            values never recompiles.
+        per_game: Whether every array in `params` has the batch on its last axes.
     """
 
     function: Callable[[Any, Any, Int32[Array, ""]], Float[Array, "... A"]] = dataclasses.field(
-        metadata={"static": True}
+        metadata=STATIC
     )
     params: Any = None
-    per_game: bool = dataclasses.field(default=False, metadata={"static": True})
+    per_game: bool = dataclasses.field(default=False, metadata=STATIC)
 
     def logits(self, game: Game, state: Any, player: Player) -> Float32[Array, "#U A *batch"]:
         units, orders, *batch = jax.eval_shape(game.legal, state, player).shape
@@ -87,8 +130,8 @@ class Logits(DrawingPolicy):
             logits = jnp.asarray(self.function(params, state, player), jnp.float32)
             if logits.shape[-1:] != (orders,) or logits.size not in (orders, units * orders):
                 raise InputError(
-                    f"the policy gave logits of shape {logits.shape}: "
-                    f"expected {orders} orders, alone or for each of {units} cells"
+                    f"{name_of(self.function)} gave logits of shape {logits.shape}: expected "
+                    f"({orders},) for all units alike, or ({units}, {orders}) for each cell"
                 )
             return logits.reshape(-1, orders)
 
@@ -116,8 +159,31 @@ class Logits(DrawingPolicy):
     def take(self, index: Int[ArrayLike, " n"]) -> Self:
         return dataclasses.replace(self, params=take(self.params, index)) if self.per_game else self
 
+    def _expected(self) -> str:
+        return f"{name_of(self.function)} must give logits [A] or [U, A] with no NaN or +inf"
+
     def _shapes(self) -> list[tuple[int, ...]]:
         return [jnp.shape(leaf) for leaf in jax.tree.leaves(self.params)]
+
+
+def name_of(function: Any) -> str:
+    """What a message calls a user's function."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def expectations(policies: Iterable[Any]) -> list[str]:
+    """What each function of the user's in these policies must give, to explain a fault."""
+    found = []
+    for policy in policies:
+        if hasattr(policy, "_expected"):
+            found.append(policy._expected())
+        elif callable(function := getattr(policy, "function", None)):
+            found.append(f"{name_of(function)} must give no NaN")
+        parts = (getattr(policy, name, None) for name in ("playout", "tree", "value"))
+        found += expectations(part for part in parts if dataclasses.is_dataclass(part))
+    return list(dict.fromkeys(found))
 
 
 def over_batch(
@@ -141,11 +207,20 @@ def probabilities(
     return weights / jnp.where(total == 0, 1, total)
 
 
+def log_chance(
+    chances: Float32[Array, "U A *batch"], draws: Int32[Array, "U *batch"]
+) -> Float32[Array, "*batch"]:
+    """The log-probability of all a game's draws together."""
+    drawn = draws[:, None] == lax.broadcasted_iota(jnp.int32, chances.shape, 1)
+    chance = jnp.where(drawn, chances, 0).sum(axis=1)
+    return jnp.log(jnp.where(draws >= 0, chance, 1)).sum(axis=0)
+
+
 def draw(chances: Float32[Array, "U A *batch"], seed: noise.Bits) -> Int32[Array, "U *batch"]:
     """An order for each unit that has any, or `BROKEN` where the chances are NaN."""
     shape = chances.shape[:1] + chances.shape[2:]
     point = noise.unit_interval(noise.bits(seed, lax.broadcasted_iota(jnp.int32, shape, 0)))
-    chances, point = lax.optimization_barrier((chances, point))
+    chances, point = loops.barrier((chances, point))
 
     def consider(order: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         """The draw is the last possible order that begins at or before the point."""

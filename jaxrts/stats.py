@@ -21,10 +21,20 @@ class Estimate(NamedTuple):
 
 
 def score_interval(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> Estimate:
-    """The mean score (a win 1, a draw 1/2), elementwise over arrays of counts.
+    """Gives the mean score (a win 1, a draw 1/2) with its 95% interval.
 
     The interval is Agresti and Coull's, extended to draws: the normal interval after adding 1.92
     wins and 1.92 losses, clipped to [0, 1]. With no games the score is NaN and the interval [0, 1].
+
+    Args:
+        wins, draws, losses: Counts, as numbers or arrays that broadcast to one shape.
+
+    Returns:
+        An `Estimate` of that shape.
+
+    Examples:
+        >>> [round(float(end), 2) for end in score_interval(60, 10, 30)]
+        [0.65, 0.56, 0.73]
     """
     wins, draws, losses = _counts(wins, draws, losses)
     games = wins + draws + losses
@@ -38,7 +48,14 @@ def score_interval(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> Esti
 
 
 def mean_interval(samples: ArrayLike) -> Estimate:
-    """The mean of independent samples along the first axis, with Student's interval."""
+    """Gives the mean of independent samples with Student's 95% interval.
+
+    Args:
+        samples: Shape `[N, *shape]`. With one sample the interval is infinite.
+
+    Returns:
+        An `Estimate` of shape `[*shape]`.
+    """
     from scipy import special  # Slow to import.
 
     values = np.asarray(samples, float)
@@ -50,14 +67,18 @@ def mean_interval(samples: ArrayLike) -> Estimate:
 
 
 def ratings(wins: ArrayLike, draws: ArrayLike, losses: ArrayLike) -> Estimate:
-    """Bradley-Terry ratings of P agents on the Elo scale, with mean zero.
+    """Fits Bradley-Terry ratings of `P` agents on the Elo scale, with mean zero.
 
-    Entry `[i, j]` of each `[P, P]` matrix counts agent i's results against agent j, so `losses` is
-    the transpose of `wins`. The diagonal is ignored, and a draw is half a win.
+    A draw is half a win. The prior gives each agent one extra win and one extra loss, spread evenly
+    over its opponents, so ratings are always finite. The intervals are for the distance from the
+    mean, and use the sandwich variance, which draws narrow.
 
-    The prior gives each agent one extra win and one extra loss, spread evenly over its opponents,
-    so ratings are always finite. The intervals are for the distance from the mean, and use the
-    sandwich variance, which draws narrow.
+    Args:
+        wins, draws, losses: Shape `[P, P]`. Entry `[i, j]` counts agent i's results against agent
+            j, so `losses` is the transpose of `wins`. The diagonal is ignored.
+
+    Returns:
+        An `Estimate` of shape `[P]`.
     """
     from scipy import optimize, special  # Slow to import.
 

@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.sharding import Mesh
 from jaxtyping import Array, Float32, Int32, Key
 
-from jaxrts import backend, cluster, noise
+from jaxrts.compute import backend, draws, noise
+from jaxrts.compute.parameters import floats, with_floats
 from jaxrts.errors import InputError
 from jaxrts.game import Game, take
+from jaxrts.io import arguments
 from jaxrts.learners.playout_value import playout_value
 from jaxrts.policy import DrawingPolicy
 
@@ -24,9 +27,11 @@ if TYPE_CHECKING:
 
 __all__ = ["PAPER", "Balancing", "Estimator", "Examples", "init", "squared_errors", "update"]
 
+_LINE_SEARCH_STEPS = jax.tree_util.GetAttrKey("num_linesearch_steps")
+
 
 class Examples(NamedTuple):
-    """Positions, and what each is truly worth to `player`."""
+    """The training set: a batch of `S` positions, and the true value of each for `player`."""
 
     state: Any
     player: Int32[Array, " S"]
@@ -36,10 +41,14 @@ class Examples(NamedTuple):
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class Estimator:
-    """A step draws `states` positions, and plays two sets of `playouts` from each.
+    """How a training step estimates the error and its gradient.
 
-    If `symmetric`, each set's residual multiplies the other's gradient. Otherwise one set gives
-    only the residual and the other only the gradient. The rest are `playout_value`'s.
+    Attributes:
+        states: the positions that a step draws.
+        playouts: the size of each of the two sets of playouts from a position.
+        baseline: as for `playout_value`, as are `cycles` and `discount`.
+        symmetric: whether each set's residual multiplies the other's gradient. Otherwise one set
+            gives only the residual, and the other only the gradient.
     """
 
     states: int = 32
@@ -51,8 +60,7 @@ class Estimator:
 
     def __post_init__(self) -> None:
         for name in ("states", "playouts", "cycles"):
-            if not isinstance(count := getattr(self, name), int) or not 1 <= count <= 2**20:
-                raise InputError(f"{name} is {count!r}: the range is 1 to {2**20:,}")
+            arguments.check_range(name, getattr(self, name), 1, 2**20)
         if not 0 <= self.discount <= 1:
             raise InputError(f"discount is {self.discount}: the range is 0 to 1")
 
@@ -63,10 +71,12 @@ class Estimator:
 
 
 PAPER = Estimator(states=1, playouts=1000, baseline=False, symmetric=False)
-"""With `optax.sgd(α)`, a step is θ += α (V* − V) g."""
+"""The paper's estimator: with `optax.sgd(α)`, a step is θ += α (V* − V) g."""
 
 
 class Balancing(NamedTuple):
+    """The state of training: the policy, the optimizer's state and the number of steps taken."""
+
     policy: DrawingPolicy
     optimizer: "optax.OptState"
     steps: Int32[Array, ""]
@@ -80,11 +90,24 @@ def squared_errors(
     estimator: Estimator = Estimator(),
     mesh: Mesh | None = None,
 ) -> Float32[Array, " S"]:
-    """(V* − V)² for each position, as the product of two independent residuals.
+    """Estimates (V* − V)² for each position, V being the mean result of the policy's playouts.
 
-    So neither it nor its gradient is biased by the playouts' variance, and it can be negative.
+    It is the product of two independent residuals, so neither it nor its gradient is biased by the
+    playouts' variance, and it can be negative.
+
+    Args:
+        game: the rules.
+        policy: plays both sides of the playouts.
+        examples: `S` positions and their true values V*.
+        key: one key.
+        estimator: the number and length of the playouts. Its `states` is not used.
+        mesh: devices that share the playouts. Only those of this process take part.
+
+    Returns:
+        `[S]`, differentiable in `policy`.
     """
-    keys = _split(key, 2 * len(examples.value)).reshape(2, -1)
+    _check_values(game, examples)
+    keys = draws.split(key, 2 * len(examples.value)).reshape(2, -1)
     return _errors(game, policy, examples, keys, estimator, mesh)
 
 
@@ -111,14 +134,21 @@ def _errors(
 
 
 def init(policy: DrawingPolicy, optimizer: "optax.GradientTransformation") -> Balancing:
-    """Every array in `policy` is trained."""
-    leaves = jax.tree.leaves(policy)
-    if not isinstance(policy, DrawingPolicy) or not leaves:
+    """Starts training a policy.
+
+    Args:
+        policy: every floating-point array in it is trained.
+        optimizer: any optax optimizer.
+
+    Returns:
+        The state before the first step.
+    """
+    if not isinstance(policy, DrawingPolicy) or not jax.tree.leaves(policy):
         raise InputError("simulation balancing trains a DrawingPolicy that has parameters")
-    if not all(jnp.issubdtype(jnp.result_type(leaf), jnp.floating) for leaf in leaves):
-        raise InputError("the policy's parameters must all be floating-point")
-    policy = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.float32), policy)
-    return Balancing(policy, optimizer.init(policy), jnp.int32(0))
+    trained = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.float32), floats(policy))
+    if not jax.tree.leaves(trained):
+        raise InputError("only floating-point parameters are trained, and the policy has none")
+    return Balancing(with_floats(policy, trained), optimizer.init(trained), jnp.int32(0))
 
 
 def update(
@@ -130,37 +160,57 @@ def update(
     estimator: Estimator = Estimator(),
     mesh: Mesh | None = None,
 ) -> tuple[Balancing, Float32[Array, ""]]:
-    """One step down half the mean squared error, and an estimate of that error before the step.
+    """Takes one gradient step on half the mean squared error of a random minibatch.
 
-    Pass the same key throughout: a step's noise comes from the key and the step's number.
-    The devices of a `mesh` share the playouts. If it spans a cluster, each process takes some of
-    the positions, on all its own devices.
+    Args:
+        game: the rules.
+        state: from `init` or the last step.
+        examples: the whole training set.
+        key: the same throughout, since a step's noise comes from it and the step's number.
+        optimizer: the one given to `init`. It is also given the loss's `value`, `grad` and
+            `value_fn`. A line search plays the step's playouts again for each point that it tries.
+        estimator: the size of the minibatch, and the number and length of its playouts.
+        mesh: devices that share the playouts. If it spans a cluster, each process takes some of
+            the positions, on all its own devices.
+
+    Returns:
+        The next state, and an estimate of the mean squared error before the step.
     """
-    chosen, words = _chosen(examples, key, state.steps, estimator)
-    if mesh is not None and mesh.is_multi_process:
-        policy, drawn = jax.device_get((state.policy, (chosen, words)))
-        parts = cluster.in_parts(
-            _gradient_here, estimator.states, lambda n: (game, policy, *take(drawn, n), estimator)
-        )
-        half, gradient = jax.tree.map(lambda *own: sum(own), *parts)
-    else:
-        half, gradient = _gradient(game, state.policy, chosen, words, estimator, mesh)
-    return _stepped(state, gradient, optimizer), 2 * half
+    _check_values(game, examples)
+    arguments.check_shape("a player for each example", examples.player, np.shape(examples.value))
+    chosen, key_data = _minibatch(examples, key, state.steps, estimator)
+    mesh = mesh.local_mesh if mesh is not None and mesh.is_multi_process else mesh
+    half, gradient = _gradient(game, state.policy, chosen, key_data, estimator, mesh)
+    apply = _apply_with_playouts if has_line_search(state.optimizer) else _apply_alone
+    minibatch = game, chosen, key_data, estimator
+    return apply(state, half, gradient, minibatch, optimizer, mesh), 2 * half
 
 
-def _split(key: Key[Array, ""], count: int) -> Key[Array, " count"]:
-    """`jax.random.split`, which counts in 64 bits, with 32."""
-    typed = noise.keys_from(noise.words_of(key, ()))
-    return jax.vmap(jax.random.fold_in, (None, 0))(typed, jnp.arange(count, dtype=jnp.uint32))
+def has_line_search(optimizer_state: "optax.OptState") -> bool:
+    """Whether an optimiser evaluates the loss at points of its own choice, as `lbfgs` does."""
+    return bool(line_search_steps(optimizer_state))
+
+
+def line_search_steps(optimizer_state: "optax.OptState") -> list[Int32[Array, ""]]:
+    """How many points each of an optimiser's line searches tried in the last step."""
+    leaves = jax.tree.leaves_with_path(optimizer_state)
+    return [leaf for path, leaf in leaves if path[-1:] == (_LINE_SEARCH_STEPS,)]
+
+
+def _check_values(game: Game, examples: Examples) -> None:
+    batch = np.shape(game.clock(examples.state))
+    arguments.check_shape("a value for each example", examples.value, batch)
 
 
 @jax.jit
-def _chosen(
+def _minibatch(
     examples: Examples, key: Key[Array, ""], step: Int32[Array, ""], estimator: Estimator
 ) -> tuple[Examples, Array]:
-    choosing, playing = _split(jax.random.fold_in(key, step), 2)
-    chosen = jax.random.key_data(_split(choosing, estimator.states))[:, 0] % len(examples.value)
-    keys = _split(playing, 2 * estimator.states).reshape(2, -1)
+    choosing, playing = draws.split(draws.fold_in(key, step))
+    chosen = jax.random.key_data(draws.split(choosing, estimator.states))[:, 0] % len(
+        examples.value
+    )
+    keys = draws.split(playing, 2 * estimator.states).reshape(2, -1)
     return take(examples, chosen), jax.random.key_data(keys).swapaxes(1, 2)
 
 
@@ -169,28 +219,57 @@ def _gradient(
     game: Game,
     policy: DrawingPolicy,
     examples: Examples,
-    words: Array,
+    key_data: Array,
     estimator: Estimator,
     mesh: Mesh | None,
 ) -> tuple[Float32[Array, ""], DrawingPolicy]:
-    def loss(policy: DrawingPolicy) -> Float32[Array, ""]:
-        keys = noise.keys_from(words.swapaxes(1, 2))
-        return _errors(game, policy, examples, keys, estimator, mesh).sum() / (2 * estimator.states)
-
-    return jax.value_and_grad(loss)(policy)
+    loss = functools.partial(_loss, game, examples, key_data, estimator, mesh, policy)
+    return jax.value_and_grad(loss)(floats(policy))
 
 
-def _gradient_here(*given: Any) -> Any:
-    """One process's part, on its own devices."""
-    mesh = backend.mesh(jax.local_devices()) if jax.local_device_count() > 1 else None
-    return jax.device_get(_gradient(*given, mesh))  # type: ignore[call-arg]
+def _loss(
+    game: Game,
+    examples: Examples,
+    key_data: Array,
+    estimator: Estimator,
+    mesh: Mesh | None,
+    policy: DrawingPolicy,
+    trained: Any,
+) -> Float32[Array, ""]:
+    """Half the minibatch's mean squared error, with `trained` as the policy's floats."""
+    policy, keys = with_floats(policy, trained), noise.keys_from(key_data.swapaxes(1, 2))
+    return _errors(game, policy, examples, keys, estimator, mesh).sum() / (2 * estimator.states)
 
 
-@functools.partial(jax.jit, static_argnames="optimizer")
-def _stepped(
-    state: Balancing, gradient: Any, optimizer: "optax.GradientTransformation"
+def _apply_gradient(
+    state: Balancing,
+    loss: Float32[Array, ""],
+    gradient: Any,
+    minibatch: tuple[Game, Examples, Array, Estimator],
+    optimizer: "optax.GradientTransformation",
+    mesh: Mesh | None,
 ) -> Balancing:
     import optax  # Slow to import, and most commands have no use for it.
 
-    change, carried = optimizer.update(gradient, state.optimizer, state.policy)
-    return Balancing(optax.apply_updates(state.policy, change), carried, state.steps + 1)
+    def loss_at(tried: Any) -> Float32[Array, ""]:
+        policy = with_floats(state.policy, tried)._clipped()
+        return _loss(*minibatch, mesh, policy, floats(policy))
+
+    # The estimate can be below 0, where a step in proportion to it, as Polyak's is, would climb.
+    value = loss if has_line_search(state.optimizer) else jnp.maximum(loss, 0)
+    trained = floats(state.policy)
+    change, carried = optax.with_extra_args_support(optimizer).update(
+        gradient, state.optimizer, trained, value=value, grad=gradient, value_fn=loss_at
+    )
+    if has_line_search(state.optimizer):
+        # Curvature from two minibatches is noisy, and one wild step can saturate a softmax.
+        largest = jnp.max(
+            jnp.stack([jnp.abs(own).max(initial=0) for own in jax.tree.leaves(change)])
+        )
+        change = jax.tree.map(lambda own: own / jnp.maximum(largest, 1).astype(own.dtype), change)
+    policy = with_floats(state.policy, optax.apply_updates(trained, change))
+    return Balancing(policy._clipped(), carried, state.steps + 1)
+
+
+_apply_alone = jax.jit(_apply_gradient, static_argnames=("optimizer", "mesh"))
+_apply_with_playouts = backend.jit(_apply_gradient, static_argnames=("optimizer", "mesh"))

@@ -1,4 +1,4 @@
-"""CaT (Aha, Molineaux and Ponsen, 2005): choosing one state's tactic from similar cases.
+"""Case-based tactic selection, or CaT (Aha, Molineaux and Ponsen, 2005), for one game state.
 
 Axes: `C` places for cases, `F` features, `A` tactics.
 """
@@ -9,30 +9,44 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
 
+from jaxrts.io import arguments
+
 __all__ = ["Cases", "Constants", "choose", "init", "update"]
 
 _LEAST_DISTANCE = 1e-6
 
 
 class Constants(NamedTuple):
+    """The settings of CaT."""
+
     neighbours: int = 3
-    """The k of the paper."""
+    """How many similar cases are consulted: the paper's k."""
     explore: int = 3
-    """Its e: the uses of each tactic before cases are consulted."""
+    """How often each tactic is tried before cases are consulted: the paper's e."""
     global_share: float = 0.5
     """How much the whole game counts in a performance. Unverified."""
 
 
 class Cases(NamedTuple):
-    """A place without uses is empty."""
+    """The case base: situations, the tactic played in each, and its mean performance."""
 
     description: Float32[Array, "C F"]
     tactic: Int32[Array, " C"]
     performance: Float32[Array, " C"]
     uses: Int32[Array, " C"]
+    """How often the case occurred; 0 in an empty place."""
 
 
 def init(room: int, features: int) -> Cases:
+    """Makes an empty case base.
+
+    Args:
+        room: the most cases that it can hold, `C`.
+        features: the length of a situation's description, `F`.
+
+    Returns:
+        The case base.
+    """
     counts = jnp.zeros(room, jnp.int32)
     return Cases(jnp.zeros((room, features), jnp.float32), counts, counts * 0.0, counts)
 
@@ -44,7 +58,19 @@ def choose(
     dice: Float[ArrayLike, ""],
     constants: Constants = Constants(),
 ) -> Int32[Array, ""]:
-    """At first the least used tactic, with ties by `dice`; later the best of the nearest cases."""
+    """Chooses a tactic: at first the least used, and later the best among the most similar cases.
+
+    Args:
+        cases: the case base.
+        allowed: `[A]`, the tactics that may be chosen.
+        description: `[F]`, the present situation.
+        dice: a uniform number in [0, 1), which settles ties between the least used.
+        constants: the settings.
+
+    Returns:
+        The tactic's index.
+    """
+    arguments.check_shape("the description", description, cases.description.shape[1:])
     counted = jnp.where(allowed[cases.tactic], cases.uses, 0)
     uses = jnp.zeros(len(allowed), jnp.int32).at[cases.tactic].add(counted)
     rarest = allowed & (uses == jnp.where(allowed, uses, uses.max()).min())
@@ -67,10 +93,20 @@ def update(
     local: Float[ArrayLike, ""],
     constants: Constants = Constants(),
 ) -> tuple[Cases, Bool[Array, ""]]:
-    """Averages into the identical case, or adds one. Also says whether there was room for that.
+    """Records a game's result, in the identical case if there is one, and else in a new one.
 
-    `score` is the player's share of the game's score, and `local` of the score in this state.
+    Args:
+        cases: the case base.
+        description: `[F]`, the situation in which the tactic was chosen.
+        tactic: its index.
+        score: the player's share of the whole game's score, from 0 to 1.
+        local: its share of the score made in this state.
+        constants: the settings.
+
+    Returns:
+        The case base, and whether it had room for the result.
     """
+    arguments.check_shape("the description", description, cases.description.shape[1:])
     same = (cases.description == description).all(axis=1) & (cases.tactic == tactic)
     same &= cases.uses > 0
     places = jnp.where(same.any(), same, cases.uses == 0)

@@ -1,4 +1,13 @@
-"""Dynamic scripting (Spronck and others): the weights of one state's tactics. Axis: `A` tactics."""
+"""Dynamic scripting (Spronck and others): a weight for each tactic of one game state.
+
+Axis: `A` tactics.
+
+Examples:
+    >>> weights = init(jnp.array([True, True, False]))
+    >>> tactic = choose(weights, dice=0.2)
+    >>> update(weights, tactic, won=True, score=0.8, local=0.6).round().tolist()
+    [164.0, 36.0, 0.0]
+"""
 
 from typing import NamedTuple
 
@@ -14,7 +23,15 @@ _HALVINGS = 32
 
 
 class Constants(NamedTuple):
-    """The defaults are unverified: they were not checked against the papers."""
+    """The settings of dynamic scripting. The defaults were not checked against the papers.
+
+    Attributes:
+        start: each allowed tactic's first weight, which stays from `lowest` to `highest`.
+        reward: the most that a weight gains in one game.
+        penalty: the most that it loses.
+        global_share: how much the whole game counts, beside the tactic's own state.
+        break_even: the score at which a weight does not move.
+    """
 
     start: float = 100
     lowest: float = 25
@@ -22,16 +39,32 @@ class Constants(NamedTuple):
     reward: float = 200
     penalty: float = 175
     global_share: float = 0.3
-    """How much the whole game counts, beside the tactic's own state."""
     break_even: float = 0.5
 
 
 def init(allowed: Bool[ArrayLike, " A"], constants: Constants = Constants()) -> Weights:
+    """Gives every allowed tactic the same weight.
+
+    Args:
+        allowed: `[A]`, the tactics that may be chosen.
+        constants: the settings.
+
+    Returns:
+        `[A]`, with 0 for the others.
+    """
     return jnp.where(allowed, jnp.float32(constants.start), 0)
 
 
 def choose(weights: Weights, dice: Float[ArrayLike, ""]) -> Int32[Array, ""]:
-    """A tactic, in proportion to its weight. `dice` is uniform on [0, 1)."""
+    """Draws a tactic in proportion to its weight.
+
+    Args:
+        weights: `[A]`.
+        dice: a uniform number in [0, 1).
+
+    Returns:
+        The tactic's index.
+    """
     ends = jnp.cumsum(weights)
     begun = (weights > 0) & (ends - weights <= dice * ends[-1])
     return jnp.where(begun, jnp.arange(len(weights)), (weights > 0).argmax()).max()
@@ -45,9 +78,18 @@ def update(
     local: Float[ArrayLike, ""],
     constants: Constants = Constants(),
 ) -> Weights:
-    """Moves the tactic's weight. The others make up for it, so that the sum stays.
+    """Rewards or penalises the tactic that was played, and moves the others to keep the sum.
 
-    `score` is the player's share of the game's score, and `local` of the score in this state.
+    Args:
+        weights: `[A]`.
+        tactic: its index.
+        won: whether the player won the game.
+        score: the player's share of the whole game's score, from 0 to 1.
+        local: its share of the score made in this state.
+        constants: the settings.
+
+    Returns:
+        The new weights, `[A]`.
     """
     c, even = constants, constants.break_even
     fitness = jnp.where(won, jnp.maximum(even, score), jnp.minimum(even, score))

@@ -2,21 +2,30 @@
 
 Each round plays every surviving arm equally often and keeps the better half. The sizes shrink, so
 this runs on the host. Axes: `n` surviving arms.
+
+Examples:
+    >>> import jax
+    >>> state, rewards = init(4, jax.random.key(0)), np.array([0.1, 0.4, 0.9, 0.2])
+    >>> while len(arms := survivors(state)) > 1:
+    ...     state = tell(state, rewards[arms])
+    >>> arms.tolist()
+    [2]
 """
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Float64, Int64, Key
 
+from jaxrts.compute import draws
 from jaxrts.errors import InputError
+from jaxrts.io import arguments
 
 __all__ = ["Halving", "init", "survivors", "tell"]
 
 
 class Halving(NamedTuple):
-    """Arms are kept best first, so the survivors are always the first `alive`."""
+    """The arms, best first, of which the first `alive` survive."""
 
     arms: Int64[np.ndarray, " arms"]
     totals: Float64[np.ndarray, " arms"]
@@ -25,20 +34,41 @@ class Halving(NamedTuple):
 
 
 def init(arms: int, key: Key[Array, ""]) -> Halving:
-    """The key settles ties."""
-    if not isinstance(arms, int | np.integer) or not 1 <= arms < 2**31:
-        raise InputError(f"there are {arms} arms: the range is 1 to {2**31 - 1:,}")
-    order = np.asarray(jax.random.permutation(key, int(arms)), np.int64)
-    return Halving(order, np.zeros(arms), int(arms))
+    """Starts with every arm alive.
+
+    Args:
+        arms: how many there are.
+        key: shuffles them, which settles ties.
+
+    Returns:
+        The state before the first round.
+    """
+    arms = arguments.check_range("the number of arms", arms, 1, 2**31 - 1)
+    return Halving(np.asarray(draws.permutation(key, arms), np.int64), np.zeros(arms), arms)
 
 
 def survivors(state: Halving) -> Int64[np.ndarray, " n"]:
-    """The arms to play next. When one is left, it is the answer."""
+    """Lists the arms to play next. When one is left, it is the answer.
+
+    Args:
+        state: From `init` or `tell`.
+
+    Returns:
+        The arms' numbers, shape `[n]`.
+    """
     return state.arms[: state.alive]
 
 
 def tell(state: Halving, rewards: Float[ArrayLike, " n"]) -> Halving:
-    """Takes each survivor's total reward in this round."""
+    """Records a round, and keeps the half of the arms with the highest totals over all rounds.
+
+    Args:
+        state: the state before the round.
+        rewards: `[n]`, the total reward of each of the `survivors` in this round.
+
+    Returns:
+        The state after it.
+    """
     alive, rewards = state.alive, np.asarray(rewards, np.float64)
     if rewards.shape != (alive,) or not np.isfinite(rewards).all():
         raise InputError(f"a round has {alive} finite rewards, one for each survivor")

@@ -3,6 +3,14 @@
 One local bandit per variable proposes vectors, and one global bandit ranks those pulled so far.
 
 Axes: V variables, A values of the widest variable, C rows of the global table, K pulls at once.
+
+Examples:
+    >>> state, key = init([2, 3], capacity=6), jax.random.key(0)
+    >>> for _ in range(20):
+    ...     vectors = sample(state, key, count=4)
+    ...     state = update(state, vectors, rewards=vectors.sum(axis=1))
+    >>> best(state).tolist()
+    [1, 2]
 """
 
 import enum
@@ -16,7 +24,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32, PRNGKeyArray
 
+from jaxrts.compute import draws
 from jaxrts.errors import InputError
+from jaxrts.io import arguments
 
 MAX_PULLS = 2**22
 """Beyond this many pulls, one more reward hardly moves a float32 mean."""
@@ -84,9 +94,14 @@ class Bandit(NamedTuple):
 
 
 def init(sizes: Sequence[int], capacity: int) -> Bandit:
-    """A bandit whose variable `v` takes the values `0 .. sizes[v] - 1`.
+    """Makes a bandit that has not been pulled.
 
-    `capacity` is the number of distinct vectors it can hold; the number of pulls always suffices.
+    Args:
+        sizes: variable `v` takes the values from 0 to `sizes[v] - 1`.
+        capacity: how many distinct vectors it can hold. The number of pulls always suffices.
+
+    Returns:
+        The bandit.
     """
     if len(sizes) == 0:
         raise InputError("a bandit needs at least one variable")
@@ -112,11 +127,19 @@ def init(sizes: Sequence[int], capacity: int) -> Bandit:
 def sample(
     state: Bandit, key: PRNGKeyArray, count: int = 1, epsilons: Epsilons = DEFAULT_EPSILONS
 ) -> Int32[Array, "K V"]:
-    """The next `count` vectors to pull.
+    """Draws the next vectors to pull.
 
     Each draw counts the earlier draws of the call as having returned the worst reward seen, so a
-    vector with one lucky reward does not take the whole batch. The first draw is plain naive
-    sampling. The number of the pull is folded into `key`, so one key can serve a whole run.
+    vector with one lucky reward does not take the whole batch. The first is plain naive sampling.
+
+    Args:
+        state: the bandit.
+        key: one key, which can serve a whole run, since the pull's number is folded into it.
+        count: how many to draw, `K`.
+        epsilons: the chances of exploring.
+
+    Returns:
+        `[K, V]`.
     """
     check_count("count", count)
     return _sample(check(state), key, count, check_epsilons(epsilons))
@@ -128,22 +151,29 @@ def update(
     rewards: Float[ArrayLike, " K"],
     where: Bool[ArrayLike, " K"] | None = None,
 ) -> Bandit:
-    """Record each vector's reward, in order, skipping the pairs at which `where` is false."""
+    """Records the rewards of pulled vectors, in order.
+
+    Args:
+        state: the bandit.
+        vectors: `[K, V]`.
+        rewards: `[K]`.
+        where: `[K]`, which pulls to record; by default all.
+
+    Returns:
+        The new bandit.
+    """
     vectors, rewards = jnp.asarray(vectors), jnp.asarray(rewards, jnp.float32)
     where = jnp.ones(rewards.shape, bool) if where is None else jnp.asarray(where, bool)
-    shape = (rewards.size, *state.sizes.shape)
-    if vectors.shape != shape or not rewards.shape == where.shape == shape[:1]:
-        raise InputError(
-            f"expected vectors of shape [K, {shape[-1]}] with rewards and mask of shape [K], "
-            f"not {vectors.shape}, {rewards.shape} and {where.shape}"
-        )
+    arguments.check_shape("the rewards", rewards, (None,))
+    arguments.check_shape("a vector for each reward", vectors, (len(rewards), *state.sizes.shape))
+    arguments.check_shape("a `where` for each reward", where, rewards.shape)
     if not jnp.issubdtype(vectors.dtype, jnp.integer):
         raise InputError(f"vectors must be integers, not {vectors.dtype}")
     return check(_update(state, vectors.astype(jnp.int32), rewards, where))
 
 
 def best(state: Bandit) -> Int32[Array, " V"]:
-    """The most pulled vector, the first pulled on ties; -1 before any pull."""
+    """Returns the most pulled vector, `[V]`: the first pulled on ties, and -1 before any pull."""
     return unless_faulty(check(state), state.vectors[:, jnp.argmax(state.table.pulls)])
 
 
@@ -159,8 +189,7 @@ def check(state: Bandit) -> Bandit:
 
 def check_count(name: str, count: int) -> None:
     """Refuse anything but a whole number from 1 to `MAX_PULLS`."""
-    if not isinstance(count, int | np.integer) or not 1 <= count <= MAX_PULLS:
-        raise InputError(f"{name} must be a whole number from 1 to {MAX_PULLS:,}, not {count!r}")
+    arguments.check_range(name, count, 1, MAX_PULLS)
 
 
 def check_epsilons(epsilons: Epsilons) -> Epsilons:
@@ -195,11 +224,11 @@ _InFlight = tuple[Int32[Array, "V A"], Int32[Array, " C"]]
 def _sample(
     state: Bandit, key: PRNGKeyArray, count: int, epsilons: Epsilons
 ) -> Int32[Array, "K V"]:
-    def draw(flying: _InFlight, pull: Int32[Array, ""]) -> tuple[_InFlight, Int32[Array, " V"]]:
-        local, table = flying
+    def draw(in_flight: _InFlight, pull: Int32[Array, ""]) -> tuple[_InFlight, Int32[Array, " V"]]:
+        local, table = in_flight
         # One call draws all the noise, because each call is slow to compile.
         shape = (3 + len(local) + local.size,)
-        noise = jax.random.uniform(jax.random.fold_in(key, pull), shape, jnp.float32)
+        noise = draws.uniform(draws.fold_in(key, pull), shape)
         explore = (state.distinct == 0) | (noise[0] < epsilons.epsilon_0)
         row = _exploit(state, table, noise[1:3], epsilons.epsilon_g)
         proposal = _explore(state, local, noise[3:].reshape(len(local), -1), epsilons.epsilon_l)
@@ -207,22 +236,22 @@ def _sample(
         local += jax.nn.one_hot(vector, local.shape[1], dtype=jnp.int32)
         return (local, table.at[row].add(jnp.int32(~explore))), vector
 
-    flying = jnp.zeros_like(state.local.pulls), jnp.zeros_like(state.table.pulls)
-    _, vectors = lax.scan(draw, flying, state.pulls + jnp.arange(count, dtype=jnp.int32))
+    in_flight = jnp.zeros_like(state.local.pulls), jnp.zeros_like(state.table.pulls)
+    _, vectors = lax.scan(draw, in_flight, state.pulls + jnp.arange(count, dtype=jnp.int32))
     return unless_faulty(state, vectors)
 
 
 def _explore(
     state: Bandit,
-    flying: Int32[Array, "V A"],
+    in_flight: Int32[Array, "V A"],
     noise: Float32[Array, "V 1+A"],
     epsilon: Float[ArrayLike, ""],
 ) -> Int32[Array, " V"]:
     """For each variable an untried value, else an epsilon-greedy one, with ties drawn evenly."""
     coins, lots = noise[:, :1], noise[:, 1:]
-    legal = jnp.arange(flying.shape[1]) < state.sizes[:, None]
-    untried = legal & (state.local.pulls + flying == 0)
-    means = _cautious_means(state.local, flying, state.worst)
+    legal = jnp.arange(in_flight.shape[1]) < state.sizes[:, None]
+    untried = legal & (state.local.pulls + in_flight == 0)
+    means = _pessimistic_means(state.local, in_flight, state.worst)
     greedy = legal & (means == means.max(1, keepdims=True))
     tried = jnp.where(coins < epsilon, legal, greedy)
     candidates = jnp.where(untried.any(1, keepdims=True), untried, tried)
@@ -231,22 +260,22 @@ def _explore(
 
 def _exploit(
     state: Bandit,
-    flying: Int32[Array, " C"],
+    in_flight: Int32[Array, " C"],
     noise: Float32[Array, " 2"],
     epsilon: Float[ArrayLike, ""],
 ) -> Int32[Array, ""]:
     """An epsilon-greedy row of the table, the oldest on ties."""
     coin, lot = noise
-    means = _cautious_means(state.table, flying, state.worst)
+    means = _pessimistic_means(state.table, in_flight, state.worst)
     greedy = _first(means == means.max(), otherwise=state.distinct - 1)
     return jnp.where(coin < epsilon, jnp.int32(lot * state.distinct), greedy)
 
 
-def _cautious_means(
-    arms: Arms, flying: Int32[Array, "*arms"], worst: Float32[Array, ""]
+def _pessimistic_means(
+    arms: Arms, in_flight: Int32[Array, "*arms"], worst: Float32[Array, ""]
 ) -> Float32[Array, "*arms"]:
     """The means if every pull in flight returned `worst`; -inf for arms without a reward."""
-    share = flying / jnp.maximum(arms.pulls + flying, 1)
+    share = in_flight / jnp.maximum(arms.pulls + in_flight, 1)
     return jnp.where(arms.pulls > 0, arms.means + share * (worst - arms.means), -jnp.inf)
 
 
@@ -257,10 +286,12 @@ def _update(
     rewards: Float32[Array, " K"],
     where: Bool[Array, " K"],
 ) -> Bandit:
-    return lax.scan(lambda s, pull: (_record(s, *pull), None), state, (vectors, rewards, where))[0]
+    return lax.scan(lambda s, pull: (_add_pull(s, *pull), None), state, (vectors, rewards, where))[
+        0
+    ]
 
 
-def _record(
+def _add_pull(
     state: Bandit, vector: Int32[Array, " V"], reward: Float32[Array, ""], live: Bool[Array, ""]
 ) -> Bandit:
     variables, capacity = state.vectors.shape

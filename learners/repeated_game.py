@@ -14,7 +14,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int32, PRNGKeyArray
 
-from jaxrts.errors import InputError
+from jaxrts.compute import draws
+from jaxrts.io import arguments
 from jaxrts.learners import naive_sampling
 from jaxrts.learners.naive_sampling import DEFAULT_EPSILONS, Bandit, Epsilons, Fault
 
@@ -42,7 +43,15 @@ class Batch(NamedTuple):
 
 
 def init(sizes: Sequence[int], rounds: int) -> RepeatedGame:
-    """A game of `rounds` rounds in which variable `v` takes the values `0 .. sizes[v] - 1`."""
+    """Makes a repeated game with no round played.
+
+    Args:
+        sizes: variable `v` takes the values from 0 to `sizes[v] - 1`.
+        rounds: how many will be played, `R`.
+
+    Returns:
+        The game.
+    """
     naive_sampling.check_count("rounds", rounds)
     bandit = naive_sampling.init(sizes, capacity=rounds)
     return RepeatedGame(
@@ -56,37 +65,54 @@ def init(sizes: Sequence[int], rounds: int) -> RepeatedGame:
 def ask(
     state: RepeatedGame, key: PRNGKeyArray, parallel: int = 1, epsilons: Epsilons = DEFAULT_EPSILONS
 ) -> Batch:
-    """The next `parallel` rounds; 1 is the paper's algorithm.
+    """Draws both bandits' vectors for the next rounds.
 
-    Pass the same `key` throughout a run: a round's randomness comes from it and the round's number.
+    Args:
+        state: the game.
+        key: the same throughout, since a round's noise comes from it and the round's number.
+        parallel: how many rounds to draw at once, `K`; 1 is the paper's algorithm.
+        epsilons: the chances of exploring.
+
+    Returns:
+        The rounds to play, with `vectors` of shape `[K, 2, V]`.
     """
     naive_sampling.check_count("parallel", parallel)
     return _ask(check(state), key, parallel, naive_sampling.check_epsilons(epsilons))
 
 
 def tell(state: RepeatedGame, batch: Batch, scores: Float[ArrayLike, " K"]) -> RepeatedGame:
-    """Record the first vector's score in [0, 1] for each live round of `batch`."""
+    """Records the results of the rounds last asked for.
+
+    Args:
+        state: the game.
+        batch: from `ask`.
+        scores: `[K]`, the first vector's score from 0 to 1. Only those of live rounds are read.
+
+    Returns:
+        The game after those rounds.
+    """
     scores = jnp.asarray(scores, jnp.float32)
-    if scores.ndim != 1 or scores.shape != batch.rounds.shape:
-        raise InputError(
-            f"expected one score for each round of the batch, shape {batch.rounds.shape}, "
-            f"not {scores.shape}; use jax.vmap for several runs"
-        )
+    what = "one score for each round of the batch (use jax.vmap for several runs)"
+    arguments.check_shape(what, batch.rounds, (None,))
+    arguments.check_shape(what, scores, batch.rounds.shape)
     return check(_tell(state, batch, scores))
 
 
 def finished(state: RepeatedGame) -> Bool[Array, ""]:
-    """Whether every round has been played, or a fault has ended the game."""
+    """Returns whether every round has been played, or a fault has ended the game."""
     return (check(state).played == state.scores.shape[-1]) | state.bandits.fault.any(-1)
 
 
 def best(state: RepeatedGame) -> Int32[Array, " V"]:
-    """The most pulled vector over both bandits, the first pulled on ties; -1 before any round."""
+    """Returns the vector, `[V]`, that the bandits pulled most: the first on ties, -1 before any."""
     return _best(check(state))
 
 
 def marginals(state: RepeatedGame) -> Float32[Array, "V A"]:
-    """The share of both bandits' pulls that gave each variable each value; NaN after a fault."""
+    """Returns the share of all pulls that gave each variable each value, `[V, A]`.
+
+    After a fault in traced code, the shares are NaN.
+    """
     shares = check(state).bandits.local.pulls.sum(0) / jnp.maximum(2 * state.played, 1)
     return jnp.where(state.bandits.fault.any(), jnp.nan, shares)
 
@@ -100,7 +126,7 @@ def check(state: RepeatedGame) -> RepeatedGame:
 @functools.partial(jax.jit, static_argnames="parallel")
 def _ask(state: RepeatedGame, key: PRNGKeyArray, parallel: int, epsilons: Epsilons) -> Batch:
     sample = functools.partial(naive_sampling.sample, count=parallel, epsilons=epsilons)
-    vectors = jax.vmap(sample, out_axes=1)(state.bandits, jax.random.split(key))
+    vectors = jax.vmap(sample, out_axes=1)(state.bandits, draws.split(key))
     rounds = state.played + jnp.arange(parallel, dtype=jnp.int32)
     return Batch(vectors, rounds, live=rounds < len(state.scores))
 

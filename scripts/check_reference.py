@@ -4,7 +4,8 @@
 
 Both engines get the same orders and the same random numbers. The comparison covers the units, the
 banks, the orders in progress, the legal orders, fog, the evaluation and RandomBiased's choices,
-and checks that what Random and NaiveMCTS draw passes the reference's running total.
+and checks that what Random and NaiveMCTS draw passes the reference's running total. Some games
+have orders to busy units, and some have slow attacks and ranges up to 7.
 """
 
 import argparse
@@ -26,7 +27,13 @@ from jaxrts.games.microrts.maps import Order
 from jaxrts.games.microrts.units import Kind, Verb, unit_table
 from scripts import java_peer
 from tests.reference.engine import Event, Game, Piece, neighbour
-from tests.reference.scenarios import random_map, random_orders, random_table
+from tests.reference.scenarios import (
+    random_map,
+    random_orders,
+    random_table,
+    slow_table,
+    unruly_orders,
+)
 
 BATCH = 36
 FAVOURED = (Verb.ATTACK, Verb.HARVEST, Verb.RETURN)
@@ -73,6 +80,9 @@ class Scenario:
         self.version, conflict = 1 + seed % 3, 1 + seed // 3 % 3
         self.custom = seed // 9 % 2 == 1
         table = random_table(rng, conflict) if self.custom else unit_table(self.version, conflict)
+        self.unruly = seed // 18 % 2 == 1
+        if self.custom and seed // 36 % 2 == 1:
+            table = slow_table(rng, conflict, reach=rng.randint(3, 7))
         position = random_map(rng, rng.randint(2, 7), rng.randint(1, 7), table)
         self.draws: list[tuple[int, int]] = []
         self.game = JarGame(
@@ -92,12 +102,15 @@ class Scenario:
         while True:
             last = game.over or game.time == cycles
             for player in (0, 1):
-                orders = random_orders(self.rng, game, player, stray=0)
+                if self.unruly:
+                    orders = unruly_orders(self.rng, game, player)
+                else:
+                    orders = random_orders(self.rng, game, player, stray=0)
                 uniforms = [self.rng.random() for _ in game.idle(player)]
                 self.draws = []
                 json_orders = [order._asdict() for order in orders]
                 yield player, {"orders": json_orders, "uniforms": uniforms, "draws": self.draws}
-                game.issue(player, orders)
+                game.issue(player, orders, interrupt=True)
             game.cycle()
             if last:
                 return

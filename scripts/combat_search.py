@@ -1,25 +1,20 @@
-"""A search with a combat model at its leaves, against one with playouts, at equal time."""
+"""Plays a search with a combat model at its leaves against one with playouts, at equal time."""
 
 import argparse
-import time
 
 import numpy as np
 
 import jaxrts
 from jaxrts import combat, experiments
-from jaxrts.experiments.positions import sample_positions
+from jaxrts.experiments.benchmarks.positions import sample_positions
+from jaxrts.experiments.benchmarks.timing import time_call
 from jaxrts.search import MCTS, mcts
 
 
 def seconds(agent: MCTS, arena: experiments.Arena) -> float:
     """The least of a few timings of one decision in each of 256 positions from cycle 300."""
     state, keys = sample_positions(arena, 256, 300, 0), jaxrts.game_keys(0, np.arange(256))
-    timings = []
-    for _ in range(6):
-        began = time.perf_counter()
-        agent.act(arena.game, state, 0, keys)
-        timings.append(time.perf_counter() - began)
-    return min(timings)
+    return time_call(lambda: agent.act(arena.game, state, 0, keys), tries=6)
 
 
 if __name__ == "__main__":

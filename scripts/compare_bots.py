@@ -1,4 +1,4 @@
-"""Sets the scripted bots beside Java's: against RandomBiased, and against each other.
+"""Compares the scripted bots with Java's: against RandomBiased, and against each other.
 
     python scripts/compare_bots.py biased
     python scripts/compare_bots.py cross --map basesWorkers8x8A
@@ -12,7 +12,8 @@ import sys
 
 import java_peer
 
-from jaxrts import backend, use_compile_cache
+from jaxrts import use_compile_cache
+from jaxrts.compute import backend
 from jaxrts.experiments import Arena, match
 from jaxrts.games.microrts import BOTS
 
@@ -20,6 +21,7 @@ MAPS = ("basesWorkers8x8A", "basesWorkers16x16A", "basesWorkers8x8Obstacle", "le
 
 
 def against_biased(maps: list[str], games: int, java_games: int) -> bool:
+    """Prints each bot's results in both engines. Returns whether they are all close."""
     print("| map | bot | wins | Java's | length | Java's |\n|---|---|---|---|---|---|")
     close = True
     for name in maps:
@@ -36,7 +38,7 @@ def against_biased(maps: list[str], games: int, java_games: int) -> bool:
 
 
 def cross_table(name: str) -> None:
-    """The bots are deterministic, so one game decides. Java's result follows where it differs."""
+    """Prints one game of each pair of the deterministic bots, with Java's result if it differs."""
     file = java_peer.map_path(name)
     java = java_peer.run("cross", file, *BOTS)["games"]
     print(f"\n| {name} | {' | '.join(BOTS)} |\n|{'---|' * (len(BOTS) + 1)}")

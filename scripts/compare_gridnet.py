@@ -1,14 +1,15 @@
-"""Sets the GridNet environment beside MicroRTS-Py's own, from gym-microrts 0.6.0.
+"""Compares the GridNet environment with MicroRTS-Py's own, from gym-microrts 0.6.0.
 
     python scripts/compare_gridnet.py check
     python scripts/compare_gridnet.py speed
 
 `check` steps both with the same actions, and exits 1 at the first difference. Run `speed` on a
-quiet machine. Both need a Java runtime and the `test` extra.
+quiet machine. `--engine` chooses ours. Both need a Java runtime and the `test` extra.
 """
 
 import argparse
 import dataclasses
+import functools
 import json
 import sys
 import time
@@ -22,6 +23,7 @@ import numpy as np
 import jaxrts
 from jaxrts.experiments import Arena
 from jaxrts.games.microrts import Kind, Order, Verb, encode_orders
+from jaxrts.games.microrts.engines import ENGINES
 from jaxrts.games.microrts.gridnet import SIZES
 from jaxrts.interop import distribution, gridnet, microrts_ai
 from jaxrts.interop.vec_env import MicroRTSGridModeVecEnv
@@ -94,7 +96,7 @@ def corrected(java: Any, seen: np.ndarray) -> np.ndarray:
     return seen
 
 
-def check(layout: str, steps: int, max_steps: int) -> dict[str, Any]:
+def check(layout: str, steps: int, max_steps: int, engine: str) -> dict[str, Any]:
     """Each map in self-play and against a bot, with legal actions and with some illegal ones."""
     package, maps = java_package(), np.tile(np.arange(len(MAPS)), 2)
     games, bots = len(maps), package.microrts_ai
@@ -109,7 +111,8 @@ def check(layout: str, steps: int, max_steps: int) -> dict[str, Any]:
     )
     wild = np.repeat([0, 0.2], len(MAPS))
     wild = np.concatenate([np.repeat(wild, 2), wild])[:, None]
-    arena = Arena([distribution.engine() / path for path in MAPS], max_cycles=max_steps)
+    paths = [distribution.engine() / path for path in MAPS]
+    arena = Arena(paths, max_cycles=max_steps, engine=engine)
     both, alone = gridnet(arena, layout=layout), gridnet(arena, "biased", layout=layout)
     keys, dice = jaxrts.game_keys(0, np.arange(games)), np.random.default_rng(0)
     states, ours = zip(both.reset(keys, maps=maps), alone.reset(keys, maps=maps), strict=True)
@@ -161,7 +164,7 @@ def rate(env: Any, seconds: float) -> float:
     return steps / spent
 
 
-def speed(seconds: float) -> None:
+def speed(seconds: float, engine: str) -> None:
     package = java_package()
     print("| map | environments | ours | Java's | ratio |\n|---|---|---|---|---|")
     for path, selfplay, bots in (
@@ -173,7 +176,7 @@ def speed(seconds: float) -> None:
         ours, java = (
             rate(make(selfplay, bots, ai2s=[ais.workerRushAI] * bots, map_paths=[path]), seconds)
             for make, ais in (
-                (MicroRTSGridModeVecEnv, microrts_ai),
+                (functools.partial(MicroRTSGridModeVecEnv, engine=engine), microrts_ai),
                 (package.envs.vec_env.MicroRTSGridModeVecEnv, package.microrts_ai),
             )
         )
@@ -189,9 +192,10 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=2500)
     parser.add_argument("--max-steps", type=int, default=1000)
     parser.add_argument("--seconds", type=float, default=4)
+    parser.add_argument("--engine", choices=ENGINES, default="auto")
     args = parser.parse_args()
     jaxrts.use_compile_cache()
     if args.task == "speed":
-        speed(args.seconds)
+        speed(args.seconds, args.engine)
     for name in (args.layout or ["plain", "fog"]) if args.task == "check" else ():
-        print(json.dumps(check(name, args.steps, args.max_steps)), flush=True)
+        print(json.dumps(check(name, args.steps, args.max_steps, args.engine)), flush=True)

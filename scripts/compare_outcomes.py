@@ -1,4 +1,4 @@
-"""Do games with NaiveMCTS players end as they do in the Java engine?
+"""Compares the outcomes of games between NaiveMCTS players with those in the Java engine.
 
     python scripts/compare_outcomes.py runs/outcomes --java-games 100 --games 256
 
@@ -15,24 +15,26 @@ from typing import Any
 import java_peer
 from tqdm import tqdm
 
-from jaxrts import backend, use_compile_cache
+from jaxrts import use_compile_cache
+from jaxrts.compute import backend
 from jaxrts.experiments import Arena, Record, match
-from jaxrts.experiments.store import open_run
 from jaxrts.games.microrts import STUDY_MAPS
+from jaxrts.store import open_run
 
 AGENTS = {
     "biased": ("biased", "biased"),
     "plain": ("mcts(iterations=100)", "mcts:100"),
     "tuned": ("mcts(iterations=100, playout=weights(1,0,2,1,0,5))", "mcts:100:w:1,0,2,1,0,5"),
 }
-"""Each agent in our words and in the Java peer's."""
+"""Each agent's text for jaxrts and for Peer.java."""
 PAIRINGS = ("plain", "biased"), ("tuned", "plain"), ("plain", "tuned")
 ROWS = list(itertools.product(PAIRINGS, STUDY_MAPS))
 PIECE = 10
+"""The games in one run of Java, whose result is stored as a file."""
 
 
 def java_pieces(out: Path, games: int, threads: int) -> list[list[dict[str, Any]]]:
-    """For each row, the results of matches of `PIECE` games."""
+    """Plays or reads Java's matches of `PIECE` games. Returns their results for each row."""
     pieces: list[list[dict[str, Any]]] = [[] for _ in ROWS]
     jobs = list(itertools.product(range(-(-games // PIECE)), range(len(ROWS))))
     with open_run(out, "java-outcomes", {"rows": ROWS, "piece": PIECE}) as run:

@@ -1,4 +1,4 @@
-"""Do rounds in flight find as good an answer as the paper's one round at a time?
+"""Compares `optimize` with many rounds at once against the paper's one round at a time.
 
     python scripts/compare_parallel.py runs/compare
 
@@ -17,6 +17,7 @@ from jaxrts.stats import score_interval
 
 
 def pooled(*records: Record) -> str:
+    """The score of all the records' games together, with its interval, as text."""
     counts = zip(*((one.wins, one.draws, one.losses) for one in records), strict=True)
     return "{:.3f} ({:.3f} to {:.3f})".format(*score_interval(*map(sum, counts)))
 

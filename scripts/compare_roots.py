@@ -1,4 +1,4 @@
-"""Do our NaiveMCTS and the Java engine's make the same of the same positions?
+"""Compares our NaiveMCTS with the Java engine's on the same positions.
 
     python scripts/compare_roots.py --iterations 100 --repeats 400
 
@@ -24,7 +24,7 @@ from jaxrts.games.microrts import Kind, Map, Order, Verb
 from jaxrts.search import mcts
 
 CYCLES = 0, 400, 800
-FEWEST = 10
+RARE_BELOW = 10
 """Orders chosen less often than this, in both engines together, are counted as one."""
 
 
@@ -64,11 +64,13 @@ def z_score(ours: Sequence[float], theirs: Sequence[float]) -> float:
 
 
 def p_value(ours: list[list[Order]], theirs: list[list[Order]]) -> float:
-    """That the engines choose alike: the least of each unit's chi-squared tests, by Bonferroni."""
+    """Tests that the engines choose alike: a chi-squared test for each unit, with Bonferroni."""
     counts = [collections.Counter(itertools.chain(*lists)) for lists in (ours, theirs)]
     tables: dict = collections.defaultdict(lambda: collections.defaultdict(lambda: np.zeros(2)))
     for order, total in (counts[0] + counts[1]).items():
-        tables[order.x, order.y][order if total >= FEWEST else None] += [c[order] for c in counts]
+        tables[order.x, order.y][order if total >= RARE_BELOW else None] += [
+            c[order] for c in counts
+        ]
     tests = [stats.chi2_contingency(list(table.values())).pvalue for table in tables.values()]
     return min(1, len(tests) * min(tests))
 

@@ -1,4 +1,4 @@
-"""Where a search's time goes, and how it grows with the tree.
+"""Measures where a search's time goes on the array engine, and how it grows with the tree.
 
     python scripts/profile_search.py
 
@@ -8,9 +8,10 @@ expansion with its one step of the game, evaluation and backing up.
 
 import time
 
-from jaxrts import backend, game_keys, use_compile_cache
+from jaxrts import game_keys, use_compile_cache
+from jaxrts.compute import backend
 from jaxrts.experiments import Arena
-from jaxrts.experiments.positions import opening, sample_positions
+from jaxrts.experiments.benchmarks.positions import sample_positions, start_batch
 from jaxrts.games.microrts import STUDY_MAPS, State
 from jaxrts.search import MCTS, mcts
 
@@ -18,7 +19,7 @@ SMALL, LARGE = 100, 10_000
 
 
 def microseconds(agent: MCTS, arena: Arena, state: State, repeats: int) -> float:
-    """Of one core, for one iteration of one tree, from the first report of progress on."""
+    """The microseconds that one core takes for one iteration of one tree, after compiling."""
     keys, reports = game_keys(0, range(len(state.time))), []
 
     def note(iterations: int) -> None:
@@ -37,8 +38,9 @@ def main() -> None:
         f"| map | µs at {SMALL} | playouts | tree | µs at {LARGE:,} | growth |\n" + "|---" * 6 + "|"
     )
     for name in STUDY_MAPS:
-        arena = Arena(name)
-        state = sample_positions(arena, len(opening(arena).time) * backend.workers(), 500, seed=0)
+        arena = Arena(name, engine="arrays")
+        trees = len(start_batch(arena).time) * backend.workers()
+        state = sample_positions(arena, trees, 500, seed=0)
         small = microseconds(mcts(SMALL), arena, state, 16)
         tree = microseconds(mcts(SMALL, playout_cycles=0), arena, state, 16) / small
         large = microseconds(mcts(LARGE), arena, state, 1)

@@ -1,4 +1,4 @@
-"""How strong is NaiveMCTS for each number of iterations?
+"""Measures the strength of NaiveMCTS for each number of iterations.
 
     python scripts/strength_curve.py runs/strength
 

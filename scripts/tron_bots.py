@@ -1,4 +1,4 @@
-"""The two Tron bots: a match at equal time, and their endgames beside exact solutions."""
+"""Plays the two Tron bots against each other, or compares their endgames with exact solutions."""
 
 import argparse
 import functools

@@ -1,58 +1,43 @@
-"""NaiveMCTS as a policy."""
+"""The NaiveMCTS agent (Ontañón, 2013)."""
 
 import dataclasses
 import math
-import numbers
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float, Float32, Int
+from jaxtyping import ArrayLike, Float
 
-from jaxrts import arguments, backend, noise
+from jaxrts.compute import backend, noise
+from jaxrts.compute.parameters import is_key
 from jaxrts.errors import InputError
 from jaxrts.game import Game, Orders, Player, flattened
+from jaxrts.io import arguments
 from jaxrts.policy import DrawingPolicy, Policy
 from jaxrts.search import driver
 from jaxrts.search.explored import Explored, explored
+from jaxrts.search.kernel.host import matches
+from jaxrts.search.kernel.host import trees as kernel_trees
+from jaxrts.search.kernel.host.searcher import Searcher, kernel_for
+from jaxrts.search.kernel.interface import Method
 from jaxrts.search.roots import Result
-from jaxrts.search.settings import Value, check_playout
+from jaxrts.search.settings import MAX_ITERATIONS, RATES, Settings, Value, check_playout
 
-MAX_ITERATIONS = 4_000_000
-"""For one tree. Beyond it a float32 mean would stop moving."""
-_RATES = ("epsilon_0", "epsilon_l", "epsilon_g", "discount")
-_MOST_PER_SECOND = 20_000, 400_000
-"""More iterations than one tree, and than all of a position's trees on a CPU, can run."""
-_STATIC = {"static": True}
+_MOST_IN_KERNEL = 2_000_000
+"""An upper bound on the iterations a second of one tree in the kernel."""
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class MCTS(Policy):
-    """A search agent. Build one with `mcts`, which describes and checks the fields."""
+class MCTS(Settings):
+    """A NaiveMCTS agent. Build one with `mcts`, which describes and checks the fields."""
 
     costly: ClassVar[bool] = True
 
-    iterations: int | None = dataclasses.field(metadata=_STATIC)
-    playout: Policy | None
-    tree: DrawingPolicy | None
-    epsilon_0: Float32[Array, "*#batch"]
-    epsilon_l: Float32[Array, "*#batch"]
-    epsilon_g: Float32[Array, "*#batch"]
-    evaluation: Float32[Array, "F *#batch"] | None
-    value: Value | None
-    playout_cycles: int = dataclasses.field(metadata=_STATIC)
-    depth: int = dataclasses.field(metadata=_STATIC)
-    discount: Float32[Array, "*#batch"]
-    ucb: bool = dataclasses.field(metadata=_STATIC)
-    trees: int = dataclasses.field(metadata=_STATIC)
-    seconds: float | None = dataclasses.field(metadata=_STATIC)
-    memory: int | None = dataclasses.field(metadata=_STATIC)
-    max_units: int | None = dataclasses.field(metadata=_STATIC)
-
     def act(self, game: Game, state: Any, player: Player, key: noise.Keys) -> Orders:
+        """The orders that `search` finds, without its statistics."""
         return self.search(game, state, player, key, children=False).orders
 
     def search(
@@ -65,62 +50,81 @@ class MCTS(Policy):
         children: bool = True,
         progress: Callable[[int], object] | None = None,
     ) -> Result:
-        """Searches every game of a batch. `progress` is told how many more iterations are done."""
+        """Searches every game of a batch.
+
+        Args:
+            game: the rules.
+            state: games of any batch shape.
+            player: who searches, 0 or 1, for all games or `[*batch]`.
+            key: one for each game, `[*batch]`.
+            children: whether to return the statistics of the root's children.
+            progress: called with the number of iterations done since its last call.
+
+        Returns:
+            The `orders`, the root's `value` and `iterations`, both `[*batch]`, and its `children`.
+        """
         batch = np.shape(game.clock(state))
         request = self._request(game, state, player, key)
         request = request._replace(children=children, progress=progress or request.progress)
-        result = driver.traced(request) if backend.is_tracing() else driver.on_host(request)
+        if kernel := kernel_for(game, self.playout, self.tree, self.value):
+            run = kernel_trees.traced if backend.is_tracing() else kernel_trees.on_host
+            result = run(kernel, self._searcher(), request)
+        else:
+            result = driver.traced(request) if backend.is_tracing() else driver.on_host(request)
         return jax.tree.map(lambda field: field.reshape(field.shape[:-1] + batch), result)
 
     def explore(self, game: Game, state: Any, player: Player, key: noise.Keys) -> Explored:
-        """The whole tree that `search` grows for one game."""
+        """Searches one game with one tree, outside `jit`. The arguments are those of `search`.
+
+        Returns:
+            The whole tree: each node's game, parent, visits and mean, and the principal line.
+        """
         if np.shape(game.clock(state)) or self.trees > 1 or backend.is_tracing():
             raise InputError("explore takes one game and one tree, outside jit")
-        return explored(driver.one_tree(self._request(game, state, player, key)))
+        request = self._request(game, state, player, key)
+        if kernel := kernel_for(game, self.playout, self.tree, self.value):
+            return kernel_trees.explore(kernel, self._searcher(), request)
+        return explored(driver.one_tree(request))
+
+    def _searcher(self) -> Searcher:
+        by_clock = min(math.ceil(_MOST_IN_KERNEL * (self.seconds or 0)), MAX_ITERATIONS)
+        return Searcher(
+            Method.TREE,
+            self.playout,
+            self.iterations or min(by_clock, (2**31 - 1) // self.trees),
+            self.playout_cycles,
+            self.depth,
+            self.ucb,
+            rates=tuple(getattr(self, name) for name in RATES),
+            evaluation=self.evaluation,
+            tree=self.tree,
+        )
+
+    def _in_match(self, game: Game) -> Searcher | None:
+        """This search as a side of the kernel's matches, if it can be one."""
+        plain = type(self) is MCTS and self.trees == 1 and self.seconds is None
+        usable = plain and kernel_for(game, self.playout, self.tree, self.value)
+        return self._searcher() if usable else None
+
+    _play_in_kernel = staticmethod(matches.play)
 
     def _request(self, game: Game, state: Any, player: Player, key: noise.Keys) -> driver.Request:
         batch = np.shape(game.clock(state))
-        if not (games := math.prod(batch)):
-            raise InputError("there is no game to search")
-        if self.population() not in (None, games):
+        state, players, key_data = flattened(state, player, key, batch)
+        if self.population() not in (None, games := len(players)):
             raise InputError(
                 f"the search has parameters for {self.population()} games, but there are {games}"
             )
-        agent = jax.tree.map(jnp.asarray if backend.is_tracing() else np.asarray, self)
-        state, players, words = flattened(state, player, key, batch)
-        return driver.Request(game, agent, state, players, words.T, False, lambda iterations: None)
+        as_array = jnp.asarray if backend.is_tracing() else _on_host
+        agent = jax.tree.map(as_array, self)
+        return driver.Request(
+            game, agent, state, players, key_data.T, False, lambda iterations: None
+        )
 
-    @property
-    def most_iterations(self) -> int:
-        """What one tree has room for."""
-        if self.iterations is not None:
-            return self.iterations
-        alone, together = _MOST_PER_SECOND
-        rate = min(alone, together / self.trees) if backend.on_cpu() else alone
-        return min(math.ceil(rate * (self.seconds or 0)), MAX_ITERATIONS)
 
-    def population(self) -> int | None:
-        parts = self.playout, self.tree, self.value
-        sizes = {part.population() for part in parts if part is not None}
-        sizes |= {rate.shape[-1] for name in _RATES if (rate := getattr(self, name)).ndim}
-        if self.evaluation is not None and self.evaluation.ndim > 1:
-            sizes.add(self.evaluation.shape[-1])
-        sizes.discard(None)
-        if len(sizes) > 1:
-            raise InputError(f"the search's parameters are for different numbers of games: {sizes}")
-        return sizes.pop() if sizes else None
-
-    def take(self, index: Int[ArrayLike, " n"]) -> Self:
-        def of_games(values: Any, axes: int) -> Any:
-            return values[..., index] if values.ndim > axes else values[..., None][..., 0 * index]
-
-        changes = {name: of_games(getattr(self, name), 0) for name in _RATES}
-        if self.evaluation is not None:
-            changes["evaluation"] = of_games(self.evaluation, 1)
-        for name in ("playout", "tree", "value"):
-            if (part := getattr(self, name)) is not None:
-                changes[name] = part.take(index)
-        return dataclasses.replace(self, **changes)
+def _on_host(leaf: Any) -> Any:
+    """The leaf as a NumPy array, unless it is a random key, such as an NNX module may hold."""
+    return leaf if is_key(leaf) else np.asarray(leaf)
 
 
 def mcts(
@@ -142,7 +146,7 @@ def mcts(
     memory: int | None = None,
     max_units: int | None = None,
 ) -> MCTS:
-    """NaiveMCTS, by default with the Java engine's settings.
+    """Makes a NaiveMCTS agent, by default with the Java engine's settings.
 
     The policies, the epsilons, `evaluation` and `discount` are data, and may differ in every game.
 
@@ -163,35 +167,35 @@ def mcts(
         seconds: the wall-clock budget of each position.
         memory: the bytes that the trees may take at once; by default from the device.
         max_units: room for this many idle units at a node. Only a search under `jit` needs it.
+
+    Returns:
+        A `Policy`, which can also `search` for the statistics behind its choice.
+
+    Examples:
+        >>> from jaxrts.games import microrts
+        >>> game = microrts.MicroRTS()
+        >>> state = game.start(microrts.parse_map("W0 W1"))
+        >>> result = mcts(50).search(game, state, 0, jax.random.key(0))
+        >>> [order.verb.name for order in microrts.decode_orders(state, result.orders)]
+        ['ATTACK']
     """
     if iterations is None and seconds is None:
         iterations = 100
-    for name, count, low, high in (
-        ("iterations", iterations, 1, MAX_ITERATIONS),
-        ("playout_cycles", playout_cycles, 0, 1_000_000),
-        ("depth", depth, 1, 1_000),
-        ("trees", trees, 1, 65_536),
-        ("memory", memory, 1, 2**50),
-        ("max_units", max_units, 1, 16_384),
-    ):
-        optional = name in ("iterations", "memory", "max_units") and count is None
-        whole = isinstance(count, numbers.Integral) and not isinstance(count, bool)
-        if not optional and not (whole and low <= count <= high):  # type: ignore[operator]
-            raise InputError(
-                f"{name} is {count!r}: it must be a whole number from {low} to {high:,}"
-            )
+    if iterations is not None:
+        iterations = arguments.check_range("iterations", iterations, 1, MAX_ITERATIONS)
+    if memory is not None:
+        arguments.check_range("memory", memory, 1, 2**50)
+    if max_units is not None:
+        arguments.check_range("max_units", max_units, 1, 16_384)
     arguments.check_seconds(seconds)
-    check_playout(playout)
+    playout = check_playout(playout)
     if not isinstance(ucb, bool):
         raise InputError(f"ucb is {ucb!r}: it must be True or False")
-    for name, part, kind in (
-        ("tree", tree, DrawingPolicy),
-        ("value", value, Value),
-    ):
+    for name, part, kind in (("tree", tree, DrawingPolicy), ("value", value, Value)):
         if part is not None and not isinstance(part, kind):
             raise InputError(f"{name} must be a {kind.__name__}, not {type(part).__name__}")
     agent = MCTS(
-        iterations=iterations if iterations is None else int(iterations),
+        iterations=iterations,
         playout=playout,
         tree=tree,
         epsilon_0=arguments.numbers("epsilon_0", epsilon_0, 1, axes=0),
@@ -201,11 +205,11 @@ def mcts(
         if evaluation is None
         else arguments.numbers("evaluation", evaluation, 1e9, axes=1),
         value=value,
-        playout_cycles=int(playout_cycles),
-        depth=int(depth),
+        playout_cycles=arguments.check_range("playout_cycles", playout_cycles, 0, 1_000_000),
+        depth=arguments.check_range("depth", depth, 1, 1_000),
         discount=arguments.numbers("discount", discount, 1, axes=0),
         ucb=ucb,
-        trees=int(trees),
+        trees=arguments.check_range("trees", trees, 1, 65_536),
         seconds=seconds,
         memory=memory,
         max_units=max_units,

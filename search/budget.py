@@ -1,4 +1,4 @@
-"""Fitting searches into memory, and cutting them into batches."""
+"""Sizes a search's trees and batches to fit its memory."""
 
 import functools
 import math
@@ -7,44 +7,48 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxrts import backend
+from jaxrts.compute import backend
 from jaxrts.errors import InputError
 from jaxrts.game import Game
-from jaxrts.search.tree import Room, plant
+from jaxrts.search.tree import Capacity, new_trees
 
 _FEWEST_NODES = 128
 """Searches smaller than this share one compiled program."""
 _SMALL_TREE = 4 << 20
-"""Up to this many bytes, idle lanes cost less than compiling for one more batch size."""
+"""Up to this many bytes, idle lanes cost less than compiling for the smallest batches."""
 
 
-def first_room(game: Game, state: Any, iterations: int, max_units: int | None) -> Room:
+def initial_capacity(game: Game, state: Any, iterations: int, max_units: int | None) -> Capacity:
+    """The capacity that a tree is first grown with, which suffices for most positions."""
     places = game.catalogue(state).cell.shape[0]
     usual = 32 if places <= 144 else 64
-    return Room(max(iterations + 1, _FEWEST_NODES), min(max_units or usual, max(places, 4)))
+    return Capacity(max(iterations + 1, _FEWEST_NODES), min(max_units or usual, max(places, 4)))
 
 
-def children_room(room: Room, children: int) -> int:
-    """Room for a root's children, in few sizes."""
-    return min(max(1 << (children - 1).bit_length(), _FEWEST_NODES), room.nodes)
+def children_capacity(capacity: Capacity, children: int) -> int:
+    """Rounds a number of children up to one of a few sizes, since each compiles anew."""
+    return min(max(1 << (children - 1).bit_length(), _FEWEST_NODES), capacity.nodes)
 
 
-def tree_bytes(room: Room, state: Any, informed: bool) -> int:
+def tree_bytes(capacity: Capacity, state: Any, with_logits: bool) -> int:
     """The memory of one tree of a batch like `state`, and of reading its root."""
     shapes = tuple((field.shape[:-1], field.dtype) for field in jax.tree.leaves(state))
-    return _tree_bytes(room, shapes, informed)
+    return _tree_bytes(capacity, shapes, with_logits)
 
 
 @functools.lru_cache(maxsize=64)
-def _tree_bytes(room: Room, shapes: tuple[Any, ...], informed: bool) -> int:
+def _tree_bytes(capacity: Capacity, shapes: tuple[Any, ...], with_logits: bool) -> int:
     state = [jax.ShapeDtypeStruct((*shape, 1), dtype) for shape, dtype in shapes]
     sign = jax.ShapeDtypeStruct((1,), np.int8)
-    tree = jax.eval_shape(functools.partial(plant, room, informed=informed), state, sign)
-    reading = room.nodes * room.units * 8
+    tree = jax.eval_shape(
+        functools.partial(new_trees, capacity, with_logits=with_logits), state, sign
+    )
+    reading = capacity.nodes * capacity.units * 8
     return reading + sum(math.prod(a.shape) * a.dtype.itemsize for a in jax.tree.leaves(tree))
 
 
 def check_fits(what: str, size: int, memory: int) -> None:
+    """Refuses `what` if its `size` in bytes is above `memory`."""
     if size > memory:
         raise InputError(
             f"{what} would take {size / 2**30:.3g} GiB, and a search may use "
@@ -66,8 +70,6 @@ def batch_sizes(trees: int, widest: int, each: int, memory: int) -> tuple[list[i
     rest = trees - sum(sizes)
     if backend.singly(rest, full):
         size = 1
-    elif each > _SMALL_TREE and not backend.on_cpu():
-        size = 1 << max(rest - 1, 0).bit_length()
     else:
-        size = widest
+        size = backend.fitted(widest, rest, 1 if rest == 1 or each > _SMALL_TREE else 16)
     return sizes + [size] * -(-rest // size), workers

@@ -1,4 +1,4 @@
-"""Cutting a loop into slices, between which the host can report progress and read the clock."""
+"""Cuts a loop into slices, between which the host can report progress and read the clock."""
 
 import time
 from collections.abc import Iterator

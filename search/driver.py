@@ -1,33 +1,31 @@
-"""Running a search: inside traced code as one batch, and otherwise in batches on all cores."""
+"""Runs NaiveMCTS on the array engine: as one batch under `jit`, else in batches on all cores."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Array, Int, Int32, UInt32
 
-from jaxrts import backend
+from jaxrts.compute import backend, noise
 from jaxrts.errors import InputError
 from jaxrts.game import NO_ORDER, Game, join, take
+from jaxrts.policy import expectations
 from jaxrts.search import budget, clock
-from jaxrts.search.iteration import begin, grow
-from jaxrts.search.roots import Children, Result, Roots, conclude, most_children, pooled, roots_of
-from jaxrts.search.settings import Lanes
-from jaxrts.search.tree import Room, Tree, Trouble
-
-if TYPE_CHECKING:
-    from jaxrts.search.agent import MCTS
+from jaxrts.search.iteration import grow, init_trees
+from jaxrts.search.roots import Children, Result, Roots, most_children, pooled, roots_of, to_result
+from jaxrts.search.settings import SearchParams, Settings
+from jaxrts.search.tree import Capacity, Fault, Tree
 
 
 class Request(NamedTuple):
-    """`n` positions to search. Tree t of position i has the number `i * agent.trees + t`."""
+    """A search of `n` positions. Tree t of position i has the number `i * agent.trees + t`."""
 
     game: Game
-    agent: "MCTS"
+    agent: Settings
     state: Any
     player: Int32[Array, " n"]
-    words: UInt32[Array, "n 2"]
+    key_data: UInt32[Array, "n 2"]
     children: bool
     progress: Callable[[int], object]
 
@@ -35,19 +33,24 @@ class Request(NamedTuple):
     def memory(self) -> int:
         return self.agent.memory or backend.spare_memory()
 
-    def tree_bytes(self, room: Room) -> int:
-        return budget.tree_bytes(room, self.state, self.agent.tree is not None)
+    def tree_bytes(self, capacity: Capacity) -> int:
+        return budget.tree_bytes(capacity, self.state, self.agent.tree is not None)
 
-    def first_room(self) -> Room:
+    def initial_capacity(self) -> Capacity:
         agent = self.agent
-        return budget.first_room(self.game, self.state, agent.most_iterations, agent.max_units)
+        return budget.initial_capacity(
+            self.game, self.state, agent.most_iterations, agent.max_units
+        )
 
-    def begin(self, room: Room, trees: Int[np.ndarray, " B"]) -> tuple[Lanes, Tree]:
+    def init_trees(
+        self, capacity: Capacity, trees: Int[np.ndarray, " B"]
+    ) -> tuple[SearchParams, Tree]:
+        """The parameters and the one-node trees of the trees with these numbers."""
         position, number = np.divmod(trees.astype(np.int32), self.agent.trees)
         agent, state = self.agent.take(position), take(self.state, position)
-        data = Lanes(
+        params = SearchParams(
             self.player[position],
-            self.words[position],
+            noise.keys_from(self.key_data[position]),
             self.game.clock(state),
             agent.playout or self.game.default_policy().take(position),
             agent.tree,
@@ -60,86 +63,89 @@ class Request(NamedTuple):
             np.int32(agent.playout_cycles),
             np.int32(agent.depth),
         )
-        return begin(self.game, room, data, state, number)
+        return init_trees(self.game, capacity, params, state, number)
 
-    def conclude(self, roots: Roots, position: Int[np.ndarray, " B"]) -> Result:
+    def result(self, roots: Roots, position: Int[np.ndarray, " B"]) -> Result:
         state, player = take(self.state, position), self.player[position]
-        return conclude(self.game, roots, state, player, self.children)
+        return to_result(self.game, roots, state, player, self.children)
 
 
 def traced(request: Request) -> Result:
-    """Traced code cannot retry, so a tree that runs out of room gives `BROKEN` orders."""
+    """Searches in traced code, where a tree that outgrows its capacity gives `BROKEN` orders."""
     agent, positions = request.agent, len(request.player)
     if agent.seconds is not None:
         raise InputError("a search under jit or vmap cannot read the clock: give it iterations")
-    room, trees = request.first_room(), positions * agent.trees
-    budget.check_fits(f"{trees} trees under jit", trees * request.tree_bytes(room), request.memory)
-    data, tree = request.begin(room, np.arange(trees))
-    tree = grow(request.game, room, agent.ucb, data, tree, 0, agent.most_iterations)
-    roots = roots_of(room, tree, room.nodes)
+    capacity, trees = request.initial_capacity(), positions * agent.trees
+    budget.check_fits(
+        f"{trees} trees under jit", trees * request.tree_bytes(capacity), request.memory
+    )
+    params, tree = request.init_trees(capacity, np.arange(trees))
+    tree = grow(request.game, capacity, agent.ucb, params, tree, 0, agent.most_iterations)
+    roots = roots_of(capacity, tree, capacity.nodes)
     roots = roots if agent.trees == 1 else pooled(roots, agent.trees)
-    return request.conclude(roots, np.arange(positions))
+    return request.result(roots, np.arange(positions))
 
 
 def on_host(request: Request) -> Result:
+    """Searches outside `jit`, within the memory budget, and pools each position's trees."""
     agent, positions = request.agent, len(request.player)
-    room = request.first_room()
-    budget.check_fits("one tree", request.tree_bytes(room), request.memory)
+    capacity = request.initial_capacity()
+    budget.check_fits("one tree", request.tree_bytes(capacity), request.memory)
     if request.children:
         places = len(request.game.catalogue(request.state).cell)
-        size = positions * agent.trees * room.nodes * (2 * places + 8)
+        size = positions * agent.trees * capacity.nodes * (2 * places + 8)
         budget.check_fits("the roots' children (children=False omits them)", size, request.memory)
     if agent.trees == 1 and agent.seconds is None:
-        return _joined(_search(request, room, np.arange(positions), request.conclude))
-    size = agent.trees * room.nodes * (room.units + 4) * 4
+        return _joined(_search(request, capacity, np.arange(positions), request.result))
+    size = agent.trees * capacity.nodes * (capacity.units + 4) * 4
     budget.check_fits(f"pooling {agent.trees} trees", 4 * size, request.memory)
     group = 1 if agent.seconds is not None else max(1, min(1024 // agent.trees, (64 << 20) // size))
     results = []
     for first in range(0, positions, group):
         trees = np.arange(first * agent.trees, min(first + group, positions) * agent.trees)
-        roots = _joined_roots(_search(request, room, trees, lambda roots, _: roots))
+        roots = _joined_roots(_search(request, capacity, trees, lambda roots, _: roots))
         for offset in range(0, len(trees), agent.trees):
             own = jax.tree.map(lambda field: field[offset : offset + agent.trees], roots)  # noqa: B023
             position = trees[offset : offset + 1] // agent.trees
-            result = jax.device_get(request.conclude(pooled(own, agent.trees), position))
+            result = jax.device_get(request.result(pooled(own, agent.trees), position))
             results.append((position, result))
     return _joined(results)
 
 
 def one_tree(request: Request) -> Tree:
-    """The first position's, with all the room that it needs."""
-    room = request.first_room()
+    """The whole tree of the first position, grown again until its capacity suffices."""
+    capacity = request.initial_capacity()
     while True:
-        budget.check_fits("one tree", request.tree_bytes(room), request.memory)
-        tree = _grow(request, room, np.arange(1), 1, 1)
-        if not (trouble := _lacking(tree.trouble)):
+        budget.check_fits("one tree", request.tree_bytes(capacity), request.memory)
+        tree = _grow(request, capacity, np.arange(1), 1, 1)
+        if not (fault := _exceeded(tree.fault, request)):
             return tree
-        room = room.relieved(trouble)
+        capacity = capacity.enlarged(fault)
 
 
-def _lacking(trouble: Any) -> int:
-    """What ran out in some trees, if they are otherwise sound."""
-    if (lacking := int(np.bitwise_or.reduce(np.asarray(trouble)))) & Trouble.NAN:
+def _exceeded(fault: Any, request: Request) -> int:
+    """The `Fault` flags of the capacities that any tree exceeded. Raises if one met a NaN."""
+    if (exceeded := int(np.bitwise_or.reduce(np.asarray(fault)))) & Fault.NAN:
+        causes = expectations([request.agent]) or ["check its policies and evaluation weights"]
         raise InputError(
-            "a search met a value or a logit that is not a number: "
-            "check its policies, evaluation weights and value function"
+            f"a search met a value or a logit that is not a number: {'; '.join(causes)}"
         )
-    return lacking
+    return exceeded
 
 
 def _search(
     request: Request,
-    room: Room,
+    capacity: Capacity,
     trees: Int[np.ndarray, " n"],
     read: Callable[[Roots, Int[np.ndarray, " B"]], Any],
 ) -> list[tuple[Int[np.ndarray, " m"], Any]]:
-    """Some of the trees' numbers with what `read` makes of their roots, until all are given.
+    """Grows the trees in batches. Gives pairs of tree numbers and `read` of their roots.
 
-    Trees that run out of room are grown again with more, which changes nothing else about them.
+    A tree that outgrows its capacity is grown again with more, to the same result.
     """
     widest = backend.lanes(request.state, len(request.player))
     sizes, workers = budget.batch_sizes(
-        len(trees), widest, request.tree_bytes(room), request.memory
+        len(trees), widest, request.tree_bytes(capacity), request.memory
     )
     ends = np.cumsum(sizes)
     rounds = -(-len(sizes) // workers)
@@ -147,43 +153,46 @@ def _search(
     def run(batch: int) -> tuple[Any, Any, Any]:
         numbers = trees[ends[batch] - sizes[batch] : ends[batch]]
         padded = np.resize(numbers, sizes[batch])
-        tree = _grow(request, room, padded, len(numbers), rounds)
-        trouble = np.asarray(tree.trouble)[: len(numbers)]
-        sound = np.flatnonzero(trouble == 0)
+        tree = _grow(request, capacity, padded, len(numbers), rounds)
+        fault = np.asarray(tree.fault)[: len(numbers)]
+        sound = np.flatnonzero(fault == 0)
         # Under a clock, a new size must not compile in the middle of a game.
-        children = room.nodes if request.agent.seconds else int(most_children(tree))
-        roots = roots_of(room, tree, budget.children_room(room, children))
+        children = capacity.nodes if request.agent.seconds else int(most_children(tree))
+        roots = roots_of(capacity, tree, budget.children_capacity(capacity, children))
         del tree
         found = jax.device_get(read(roots, padded // request.agent.trees))
         if isinstance(found, Roots):
-            return numbers, trouble, jax.tree.map(lambda field: field[sound], found)
-        return numbers, trouble, _trimmed(take(found, sound))
+            return numbers, fault, jax.tree.map(lambda field: field[sound], found)
+        return numbers, fault, _trimmed(take(found, sound))
 
-    parts, again, lacking = [], [], 0
-    for numbers, trouble, found in backend.spread(run, range(len(sizes)), workers):
-        parts.append((numbers[trouble == 0], found))
-        again.extend(numbers[trouble != 0])
-        lacking |= _lacking(trouble)
+    parts, again, exceeded = [], [], 0
+    for numbers, fault, found in backend.spread(run, range(len(sizes)), workers):
+        parts.append((numbers[fault == 0], found))
+        again.extend(numbers[fault != 0])
+        exceeded |= _exceeded(fault, request)
     if again:
         quiet = request._replace(progress=lambda iterations: None)
-        parts += _search(quiet, room.relieved(lacking), np.array(again), read)
+        parts += _search(quiet, capacity.enlarged(exceeded), np.array(again), read)
     return parts
 
 
 def _grow(
-    request: Request, room: Room, trees: Int[np.ndarray, " B"], real: int, rounds: int
+    request: Request, capacity: Capacity, trees: Int[np.ndarray, " B"], real: int, rounds: int
 ) -> Tree:
-    """`rounds` batches share a wall-clock budget, which starts once the search is compiled."""
+    """Grows one batch, with `real` trees before the padding, in `1 / rounds` of a time budget."""
     agent = request.agent
-    data, tree = request.begin(room, trees)
+    params, tree = request.init_trees(capacity, trees)
     seconds = None if agent.seconds is None else agent.seconds / rounds
     for done, until in clock.slices(agent.most_iterations, seconds):
-        tree = jax.block_until_ready(grow(request.game, room, agent.ucb, data, tree, done, until))
+        tree = jax.block_until_ready(
+            grow(request.game, capacity, agent.ucb, params, tree, done, until)
+        )
         request.progress((until - done) * real)
     return tree
 
 
 def _trimmed(result: Result) -> Result:
+    """The result without the trailing children that no root uses."""
     if result.children is None:
         return result
     used = int((result.children.visits > 0).sum(axis=0).max(initial=0))
@@ -191,7 +200,7 @@ def _trimmed(result: Result) -> Result:
 
 
 def _joined(parts: list[tuple[Any, Result]]) -> Result:
-    """Results in the order of their positions, with as many children as the root with most."""
+    """The parts as one result, in order of position."""
     results = [_trimmed(result) for _, result in parts]
     most = max(len(r.children.visits) if r.children else 0 for r in results)
 

@@ -1,4 +1,4 @@
-"""What a search concludes from its roots. Axes: `C` children, `T` trees of one position."""
+"""Reads a search's result from its roots. Axes: `C` children, `T` trees of one position."""
 
 import functools
 from typing import Any, NamedTuple
@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float32, Int16, Int32, UInt32
 
-from jaxrts import backend
+from jaxrts.compute import backend
 from jaxrts.game import BROKEN, NO_ORDER, Game, Orders
 from jaxrts.search.iteration import choices, to_orders
-from jaxrts.search.tree import ROOT, Room, Tree, at, write
+from jaxrts.search.tree import ROOT, Capacity, Tree, at, write
 
 
 class Children(NamedTuple):
@@ -25,7 +25,7 @@ class Children(NamedTuple):
 
 
 class Result(NamedTuple):
-    """Values are discounted, and for the searching player."""
+    """What a search found. Values are discounted, and for the searching player."""
 
     orders: Orders
     """Those of the most visited child; none if the player has no idle unit."""
@@ -53,9 +53,9 @@ def most_children(tree: Tree) -> Int32[Array, ""]:
     return (tree.nodes.parent == ROOT).sum(axis=1).max()
 
 
-@functools.partial(backend.jit, static_argnames=("room", "width"))
-def roots_of(room: Room, tree: Tree, width: int) -> Roots:
-    """With room for `width` children of each root."""
+@functools.partial(backend.jit, static_argnames=("capacity", "width"))
+def roots_of(capacity: Capacity, tree: Tree, width: int) -> Roots:
+    """Extracts each root and up to `width` of its children."""
     nodes, marked = tree.nodes, tree.nodes.parent == ROOT
     # For a GPU, JAX 0.12 lowers `cumsum` to a loop that counts in 64 bits.
     counted = jax.lax.associative_scan(jnp.add, marked.astype(jnp.int32), axis=1)
@@ -63,21 +63,21 @@ def roots_of(room: Room, tree: Tree, width: int) -> Roots:
     numbers = jax.lax.broadcasted_iota(jnp.int32, place.shape, 1)
     node = write(jnp.full((len(place), width), ROOT, jnp.int32), place, numbers)
     child = node != ROOT
-    arms = jnp.where(child[..., None], at(nodes.joint, node).astype(jnp.int32), room.width)
+    arms = jnp.where(child[..., None], at(nodes.joint, node).astype(jnp.int32), capacity.width)
     return Roots(
         at(tree.links.name, node),
-        choices(room, tree, jnp.full(len(child), ROOT), arms),
+        choices(capacity, tree, jnp.full(len(child), ROOT), arms),
         jnp.where(child, at(nodes.visits, node), 0),
         jnp.where(child, at(nodes.mean, node), 0),
         nodes.mean[:, ROOT],
         nodes.visits[:, ROOT],
-        tree.trouble != 0,
+        tree.fault != 0,
     )
 
 
 @functools.partial(jax.jit, static_argnames="trees")
 def pooled(roots: Roots, trees: int) -> Roots:
-    """Each run of `trees` roots as one, in which equal joint orders are one child."""
+    """Merges every `trees` consecutive roots into one, with equal joint orders as one child."""
 
     def pool(r: Roots) -> Roots:
         name, chosen, visits, mean = (
@@ -88,8 +88,8 @@ def pooled(roots: Roots, trees: int) -> Roots:
         leads = (name_in_order != jnp.roll(name_in_order, 1, axis=0)).any(axis=1)
         leader = by_name[jax.lax.cummax(jnp.where(leads, jnp.arange(len(leads)), 0))]
         count = jnp.zeros_like(visits).at[leader].add(visits[by_name])
-        total = jnp.zeros_like(mean).at[leader].add((visits * mean)[by_name])
-        iterations = r.iterations.sum()
+        total = _sums_at(leader, leads, (visits * mean)[by_name])
+        iterations = r.iterations.sum(dtype=jnp.int32)
         value = (r.value * r.iterations).sum() / iterations
         mean = total / jnp.maximum(count, 1)
         return Roots(name, chosen, count, mean, value, iterations, r.unusable.any())
@@ -98,11 +98,27 @@ def pooled(roots: Roots, trees: int) -> Roots:
     return jax.vmap(pool)(grouped)
 
 
+def _sums_at(
+    leader: Int32[Array, " n"], leads: Bool[Array, " n"], values: Float32[Array, " n"]
+) -> Float32[Array, " n"]:
+    """Each run of values, begun by one that `leads`, summed at its `leader`."""
+    if backend.on_cpu():
+        return jnp.zeros_like(values).at[leader].add(values)
+
+    def joined(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
+        return a[0] | b[0], jnp.where(b[0], b[1], a[1] + b[1])
+
+    # A GPU scatters in no fixed order, so only each run's whole sum is scattered.
+    _, running = jax.lax.associative_scan(joined, (leads, values))
+    place = jnp.where(jnp.append(leads[1:], True), leader, len(values))
+    return jnp.zeros_like(values).at[place].set(running, mode="drop")
+
+
 @functools.partial(backend.jit, static_argnames="children")
-def conclude(
+def to_result(
     game: Game, roots: Roots, state: Any, player: Int32[Array, " B"], children: bool
 ) -> Result:
-    """An unusable root gives `BROKEN` orders and a NaN value."""
+    """Chooses each root's most visited child. A faulty tree gives `BROKEN` orders and NaN."""
     orders = to_orders(game, state, at(roots.choices, roots.visits.argmax(axis=1)))
     order = jnp.where(game.acting(state, player), orders.order, NO_ORDER)
     return Result(

@@ -7,29 +7,31 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float32, Int32, UInt32
 
-from jaxrts import noise
-from jaxrts.backend import item, with_item
+from jaxrts.compute import loops, noise
+from jaxrts.compute.backend import item, with_item
 from jaxrts.game import Catalogue
 from jaxrts.search.siblings import Index
-from jaxrts.search.tree import Room, Tree, window
+from jaxrts.search.tree import Capacity, Tree, window
 
 Row = Float32[Array, " M"]
-"""One number for each order of a unit, padded to `Room.orders`."""
+"""One number for each order of a unit, padded to `Capacity.orders`."""
 
-_NAMES = np.array([0x243F6A88, 0x13198A2E], np.uint32)
+NAME_SEEDS = np.array([0x243F6A88, 0x13198A2E], np.uint32)
 """Two arbitrary seeds (digits of pi) for the halves of a joint order's name."""
+_USUAL_UNITS = 8
+"""Few nodes have more idle units."""
 
 
-class Joint(NamedTuple):
+class JointOrder(NamedTuple):
     """One arm for each unit."""
 
     arms: Int32[Array, " K"]
-    """Counted from the node's first arm, in order of issue; then `Room.width`."""
+    """Counted from the node's first arm, in order of issue; then `Capacity.width`."""
     name: UInt32[Array, " 2"]
 
 
-def no_joint(room: Room) -> Joint:
-    return Joint(jnp.full(room.units, room.width, jnp.int32), jnp.zeros(2, jnp.uint32))
+def empty_joint_order(capacity: Capacity) -> JointOrder:
+    return JointOrder(jnp.full(capacity.units, capacity.width, jnp.int32), jnp.zeros(2, jnp.uint32))
 
 
 def chances(
@@ -54,7 +56,7 @@ def chances(
 
 
 def sample(
-    room: Room,
+    capacity: Capacity,
     catalogue: Catalogue,
     tree: Tree,
     lane: Index,
@@ -62,22 +64,22 @@ def sample(
     wanted: Bool[Array, ""],
     epsilon_l: Float32[Array, ""],
     seed: noise.Bits,
-) -> Joint:
-    """A joint order at an open node; an empty one, at no cost, unless `wanted`."""
+) -> JointOrder:
+    """Draws a joint order at an open node. Unless `wanted`, it is empty and costs nothing."""
     nodes, arms = tree.nodes, tree.arms
     first = item(nodes.first_arm, lane, node)
     count = jnp.where(wanted, item(nodes.arm_count, lane, node), 0)
     sign = item(nodes.sign, lane, node)
-    places, orders = np.arange(room.orders, dtype=np.int32), len(catalogue.cost)
+    places, orders = np.arange(capacity.orders, dtype=np.int32), len(catalogue.cost)
 
     def row(field: Array, start: Index) -> Array:
-        return window(field, lane, first + start, room.orders)
+        return window(field, lane, first + start, capacity.orders)
 
     def unit_at(start: Index) -> tuple[Array, Array, Array]:
         """The unit's choices, which of them are blocked, and which entries are this unit's."""
         marked = row(arms.choice, start)
         choice = jnp.where(marked < 0, ~marked, marked)
-        end = (lax.div(choice[0], orders) + 1) * orders
+        end = (lax.div(choice[0], np.int32(orders)) + 1) * orders
         return choice, marked < 0, (choice < end) & (start + places < count)
 
     def shuffle_in(carry: tuple[Array, Index, Index]) -> tuple[Array, Index, Index]:
@@ -86,34 +88,39 @@ def sample(
         starts = with_item(with_item(starts, units, item(starts, other)), other, start)
         return starts, units + 1, start + unit_at(start)[2].sum(dtype=jnp.int32)
 
-    def draw(turn: Index, carry: tuple[Joint, Array, Index]) -> tuple[Joint, Array, Index]:
+    def draw(
+        turn: Index, carry: tuple[JointOrder, Array, Index]
+    ) -> tuple[JointOrder, Array, Index]:
         joint, taken, funds = carry
         start = item(starts, turn)
         choice, blocked, legal = unit_at(start)
         cell = _gather(catalogue.cell.ravel() + 1, choice)
-        cost = _gather(catalogue.cost, lax.rem(choice, orders))
+        cost = _gather(catalogue.cost, lax.rem(choice, np.int32(orders)))
         fits = legal & ~blocked & ~_gather(taken, cell) & ((cost == 0) | (cost <= funds))
         prior = _prior(legal, None if arms.logit is None else row(arms.logit, start))
         score = sign * row(arms.mean, start)
         weights = chances(legal, fits, row(arms.pulls, start), score, prior, epsilon_l)
         place = _pick(weights, noise.bits(~seed, turn))
-        name = joint.name + noise.bits(jnp.asarray(_NAMES), start + place)
+        name = joint.name + noise.bits(jnp.asarray(NAME_SEEDS), start + place)
         claimed = item(cell, place)
         return (
-            Joint(with_item(joint.arms, turn, start + place), name),
+            JointOrder(with_item(joint.arms, turn, start + place), name),
             with_item(taken, claimed, claimed > 0),
             funds - item(cost, place),
         )
 
     zero = jnp.int32(0)
-    unshuffled = jnp.zeros(room.units, jnp.int32), zero, zero
-    starts, units, _ = lax.while_loop(lambda carry: carry[2] < count, shuffle_in, unshuffled)
+    unshuffled = jnp.zeros(capacity.units, jnp.int32), zero, zero
+    starts, units, _ = loops.while_any(lambda c: c[2] < count, shuffle_in, unshuffled, _USUAL_UNITS)
     nothing = (
-        no_joint(room),
+        empty_joint_order(capacity),
         jnp.zeros(catalogue.cell.max() + 2, bool),
         item(nodes.funds, lane, node),
     )
-    return lax.fori_loop(zero, units, draw, nothing)[0]
+    _, (joint, _, _) = loops.while_any(
+        lambda c: c[0] < units, lambda c: (c[0] + 1, draw(*c)), (zero, nothing), _USUAL_UNITS
+    )
+    return joint
 
 
 def _gather(table: Array | np.ndarray, index: Array) -> Array:
@@ -138,9 +145,10 @@ def _running_sum(row: Row) -> Row:
     return row
 
 
-def _pick(weights: Row, dice: noise.Bits) -> Index:
+def _pick(weights: Row, bits: noise.Bits) -> Index:
+    """Draws an index in proportion to the weights."""
     places = np.arange(len(weights), dtype=np.int32)
     sums = _running_sum(weights)
-    past = (weights > 0) & (sums > noise.unit_interval(dice) * sums[-1])
+    past = (weights > 0) & (sums > noise.unit_interval(bits) * sums[-1])
     last = jnp.where(weights > 0, places, 0).max()
     return jnp.where(past, places, last).min()

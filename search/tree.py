@@ -14,17 +14,19 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float32, Int8, Int32, UInt, UInt32
 
+from jaxrts.compute import loops
+
 ROOT = 0
-NOBODY = 0
-"""An empty link. The root is nobody's child or sibling."""
+NO_NODE = 0
+"""An empty link. It can share the root's number, because nothing links to the root."""
 SEARCHER, OPPONENT, LEAF = 1, -1, 0
 """Whose node it is, as the sign that the player puts on values."""
 CLOSED = -1
 """The first arm of a node whose arms are not listed yet."""
 
 
-class Trouble(enum.IntFlag):
-    """Why a tree is unusable."""
+class Fault(enum.IntFlag):
+    """Why a tree is unusable: which capacity it exceeded, or that it met a NaN."""
 
     UNITS = 1
     ORDERS = 2
@@ -33,7 +35,7 @@ class Trouble(enum.IntFlag):
 
 
 @dataclasses.dataclass(frozen=True)
-class Room:
+class Capacity:
     """The sizes of a tree's arrays. They change no result, unless one proves too small."""
 
     nodes: int
@@ -52,18 +54,18 @@ class Room:
     def arms(self) -> int:
         return self.nodes * self.arms_per_node + 16 * self.width
 
-    def relieved(self, trouble: int) -> "Room":
-        """Twice as much of whatever ran out."""
-        return Room(
+    def enlarged(self, fault: int) -> "Capacity":
+        """This capacity, with each size that `fault` names doubled."""
+        return Capacity(
             self.nodes,
-            self.units << bool(trouble & Trouble.UNITS),
-            self.orders << bool(trouble & Trouble.ORDERS),
-            self.arms_per_node << bool(trouble & Trouble.ARMS),
+            self.units << bool(fault & Fault.UNITS),
+            self.orders << bool(fault & Fault.ORDERS),
+            self.arms_per_node << bool(fault & Fault.ARMS),
         )
 
 
 class Nodes(NamedTuple):
-    """Iteration i makes node i + 1, or leaves it unused."""
+    """The nodes' statistics. Iteration i makes node i + 1, or leaves it unused."""
 
     visits: Int32[Array, "B N"]
     mean: Float32[Array, "B N"]
@@ -87,9 +89,9 @@ class Links(NamedTuple):
     up: Int32[Array, "B N"]
     """The node whose `down` holds this one."""
     size: Int32[Array, "B N"]
-    """How many siblings hang here, this one included."""
+    """How many siblings the binary tree under this one has, this one included."""
     best: Int32[Array, "B N"]
-    """Which of them the parent's player likes most."""
+    """The one of them with the best mean for the parent's player."""
 
 
 class Arms(NamedTuple):
@@ -105,30 +107,32 @@ class Arms(NamedTuple):
 
 
 class Tree(NamedTuple):
+    """A batch of search trees."""
+
     nodes: Nodes
     links: Links
     arms: Arms
     states: Any
     """Each field of the game's state, as `[B, N, ...]`."""
-    trouble: Int32[Array, " B"]
+    fault: Int32[Array, " B"]
 
 
-def plant(room: Room, state: Any, sign: Int8[Array, " B"], informed: bool) -> Tree:
-    """Trees of one node. `informed` makes room for a tree policy's logits."""
+def new_trees(capacity: Capacity, state: Any, sign: Int8[Array, " B"], with_logits: bool) -> Tree:
+    """Makes trees of one node. `with_logits` allocates an array for a tree policy's logits."""
     lanes = len(sign)
 
     def per_node(dtype: Any, *more: int, fill: int = 0) -> Array:
-        return jnp.full((lanes, room.nodes, *more), fill, dtype)
+        return jnp.full((lanes, capacity.nodes, *more), fill, dtype)
 
     def per_arm(dtype: Any) -> Array:
-        return jnp.zeros((lanes, room.arms), dtype)
+        return jnp.zeros((lanes, capacity.arms), dtype)
 
     nodes = Nodes(
         visits=per_node(jnp.int32),
         mean=per_node(jnp.float32),
         sign=per_node(jnp.int8).at[:, ROOT].set(sign),
         parent=per_node(jnp.int32, fill=-1),
-        joint=per_node(np.min_scalar_type(room.width), room.units, fill=room.width),
+        joint=per_node(np.min_scalar_type(capacity.width), capacity.units, fill=capacity.width),
         first_arm=per_node(jnp.int32, fill=CLOSED),
         arm_count=per_node(jnp.int32),
         funds=per_node(jnp.int32),
@@ -142,7 +146,7 @@ def plant(room: Room, state: Any, sign: Int8[Array, " B"], informed: bool) -> Tr
     )
     arms = Arms(
         choice=per_arm(jnp.int32),
-        logit=per_arm(jnp.float32) if informed else None,
+        logit=per_arm(jnp.float32) if with_logits else None,
         pulls=per_arm(jnp.int32),
         mean=per_arm(jnp.float32),
         used=jnp.zeros(lanes, jnp.int32),
@@ -158,8 +162,8 @@ def store(states: Any, node: Int32[Array, ""] | int, state: Any) -> Any:
 
 def fetch(states: Any, node: Int32[Array, " B"]) -> Any:
     """The batch of games at one node of each tree."""
-    rows = jax.lax.optimization_barrier(jax.tree.map(lambda kept: at(kept, node), states))
-    return jax.lax.optimization_barrier(jax.tree.map(lambda row: jnp.moveaxis(row, 0, -1), rows))
+    rows = loops.barrier(jax.tree.map(lambda kept: at(kept, node), states))
+    return loops.barrier(jax.tree.map(lambda row: jnp.moveaxis(row, 0, -1), rows))
 
 
 def put(field: Array, node: Int32[Array, ""] | int, values: Array) -> Array:

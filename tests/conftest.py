@@ -5,12 +5,16 @@ from pathlib import Path
 import jax
 import pytest
 
-from jaxrts import InputError, backend
-from jaxrts.cli import app, main
+from jaxrts import InputError
+from jaxrts.cli import main
+from jaxrts.compute import backend, internals
+from jaxrts.games.microrts import MicroRTS
 from jaxrts.interop import distribution
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-LONG_FILES = {f"test_{name}" for name in ("examples", "manual", "devices", "study", "real_games")}
+LONG_FILES = {
+    f"test_{name}" for name in ("examples", "manual", "devices", "study", "real_games", "bounds")
+}
 
 
 @pytest.fixture(scope="session")
@@ -43,18 +47,29 @@ def chromium():
 def command(tmp_path, monkeypatch, capsys):
     """Runs a command in an empty folder, and gives (status, stdout, stderr)."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(app, "use_compile_cache", lambda: None)
+    monkeypatch.setattr(backend, "use_compile_cache", lambda: None)
     return lambda *args: (main(list(map(str, args))), *capsys.readouterr())
 
 
 @pytest.fixture(scope="module")
 def unoptimised():
     """Compiles several times as fast, for tiny games. The rules' tests never use it."""
-    plain = ("xla_backend_optimization_level", 0), ("xla_cpu_use_fusion_emitters", False)
+    plain = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
     with pytest.MonkeyPatch.context() as patch:
         if jax.__version_info__ < (0, 11):  # JAX 0.12 lacks the second option.
-            patch.setattr(backend, "_CPU_OPTIONS", backend._CPU_OPTIONS + plain)
+            patch.setattr(internals, "cpu_options", (internals.cpu_options() | plain).copy)
         yield
+
+
+@pytest.fixture(scope="module", params=["kernel", pytest.param("arrays", marks=pytest.mark.slow)])
+def either_engine(request):
+    """Runs a file's tests twice, with every `MicroRTS` on one engine and then on the other."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "arrays":
+            patch.setattr(MicroRTS, "_kernel", property(lambda game: None))
+        jax.clear_caches()  # To `jit`, a game is the same on both.
+        yield request.param
+    jax.clear_caches()
 
 
 def missing(reason):

@@ -1,10 +1,12 @@
 """The manual's Python examples run, each page's in order, and its links lead somewhere."""
 
-import importlib
+import pkgutil
 import re
 from pathlib import Path
 
 import pytest
+
+from tests.public import public_names
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,9 +21,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
         ("harness.md", r"'mean': 0\.[6-9]"),
         ("gridnet.md", r"mean return \d"),
         ("learners.md", r"\[1 0 4\]"),
+        ("policies.md", r"(?s)^won (9\d|100)\ntoward the enemy.*same True.*first mine"),
+        ("rules.md", r"MOVE 2 10"),
         ("search.md", r"Order\(x=2, y=1"),
     ],
 )
+@pytest.mark.slow
 def test_the_examples_run(name, printed, capsys):
     text, names = (ROOT / "docs" / name).read_text("utf-8"), {}
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
@@ -40,12 +45,21 @@ def test_links_lead_to_files_and_headings(page):
             ]
 
 
-def test_the_manual_names_all_that_is_public():
-    words = set(re.findall(r"\w+", " ".join(page.read_text("utf-8") for page in PAGES)))
-    paths = [*(ROOT / "jaxrts").glob("**/*.py"), ROOT / "jaxrts" / "search" / "__init__.py"]
-    public = set()
+def code_in_the_manual():
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    return "\n".join(block or span for block, span in re.findall(r"(?s)```(.*?)```|`(.*?)`", text))
+
+
+def test_the_manual_shows_every_public_name_as_code():
+    shown = set(re.findall(r"\w+", code_in_the_manual()))
+    assert not {path for path in public_names() if path.rpartition(".")[2] not in shown}
+
+
+def test_every_import_path_in_the_manual_leads_somewhere():
+    code = code_in_the_manual()
+    paths = set(re.findall(r"(?<![\w/.-])jaxrts(?:\.\w+)+", code))
+    for module, names in re.findall(r"from (jaxrts[\w.]*) import ([\w, ]+)", code):
+        paths |= {f"{module}.{name.split()[0]}" for name in names.split(",")}
+    assert "jaxrts.play" in paths
     for path in paths:
-        if "\n__all__ = " in path.read_text("utf-8"):
-            name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
-            public |= set(importlib.import_module(name).__all__)
-    assert "play" in public and not public - words
+        pkgutil.resolve_name(path)

@@ -8,6 +8,7 @@ from scipy import stats
 
 import jaxrts
 from jaxrts import NO_ORDER, Ending, InputError, Logits
+from jaxrts.compute import noise
 from jaxrts.game import BROKEN
 from jaxrts.games.microrts import codes, parse_map
 from jaxrts.policy import draw, probabilities
@@ -90,7 +91,7 @@ def test_probabilities_are_a_softmax_over_the_legal_orders():
 
 def test_draws_follow_the_chances():
     chances = np.array([[0.5, 0, 0.3, 0.19, 0.01], [0] * 5, [np.nan] * 5], np.float32)
-    seeds = jaxrts.noise.bits(np.uint32(0), np.arange(50_000))
+    seeds = noise.bits(np.uint32(0), np.arange(50_000))
     drawn = np.asarray(draw(jnp.broadcast_to(chances[..., None], (3, 5, len(seeds))), seeds))
     counts = np.bincount(drawn[0])
     assert counts[1] == 0 and (drawn[1] == NO_ORDER).all() and (drawn[2] == BROKEN).all()

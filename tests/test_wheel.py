@@ -12,6 +12,7 @@ import pytest
 
 from jaxrts.games.microrts import BUILTIN_MAPS
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = {"jaxrts": "jaxrts", "search": "jaxrts/search", "learners": "jaxrts/learners"}
 
@@ -54,7 +55,7 @@ def test_every_module_and_map_is_in_the_wheel(wheel):
     expected |= {f"jaxrts/games/microrts/builtin/{name}.txt" for name in BUILTIN_MAPS}
     for name, installed in FOLDERS.items():
         for path in (ROOT / name).rglob("*"):
-            if path.suffix in (".py", ".txt", ".html", ".java", ".csv"):
+            if path.suffix in (".py", ".pyi", ".txt", ".html", ".java", ".csv", ".json"):
                 expected.add(f"{installed}/{path.relative_to(ROOT / name).as_posix()}")
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected

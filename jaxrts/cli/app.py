@@ -1,57 +1,54 @@
-"""The commands under one program."""
+"""The commands under one program. Each is the module of its name, imported only if needed."""
 
+import importlib
+from collections.abc import Iterable
 from importlib import metadata
 from typing import Annotated
 
 import typer
 
-from jaxrts.backend import use_compile_cache
-from jaxrts.cli import (
-    balance,
-    bench,
-    builds,
-    combat,
-    doctor,
-    evolve,
-    exploit,
-    maps,
-    match,
-    optimize,
-    replay,
-    run,
-    serve,
-    study,
-    sweep,
-    tactics,
-    tournament,
-    tron,
-    verify,
-    versus,
-)
-from jaxrts.cli.program import new_app
-from jaxrts.cluster import join_cluster
+from jaxrts.cli import tron_bot
+from jaxrts.errors import InputError
 
-app = new_app()
-app.command("match")(match.command)
-app.command("sweep")(sweep.command)
-app.command("optimize")(optimize.command)
-app.command("tournament")(tournament.command)
-app.command("balance")(balance.command)
-app.command("exploit")(exploit.command)
-app.command("evolve")(evolve.command)
-app.command("tactics")(tactics.command)
-app.command("run")(run.command)
-app.command("study")(study.command)
-app.command("verify")(verify.command)
-app.command("replay")(replay.command)
-app.command("serve")(serve.command)
-app.command("versus")(versus.command)
-app.command("doctor")(doctor.command)
-app.add_typer(builds.app, name="builds")
-app.add_typer(tron.app, name="tron")
-app.add_typer(combat.app, name="combat")
-app.add_typer(maps.app, name="maps")
-app.add_typer(bench.app, name="bench")
+COMMANDS = (
+    *("match", "sweep", "optimize", "tournament", "balance", "exploit", "evolve", "tactics"),
+    *("run", "study", "verify", "replay", "serve", "versus", "doctor"),
+)
+"""Their modules have a function `command`."""
+GROUPS = "builds", "tron", "combat", "maps", "bench"
+"""Their modules have an `app` of subcommands."""
+
+
+def run(args: list[str]) -> None:
+    """Runs a command line, and ends with `SystemExit`."""
+    if args[:2] == ["tron", "bot"]:  # Its first move is due before JAX could be imported.
+        (bot := _new_app()).command()(tron_bot.command)
+        return bot(args[2:] or ["voronoi"], prog_name="jaxrts tron bot")
+    app = build(args[:1]) if args and args[0] in COMMANDS + GROUPS else build()
+    return app(args, prog_name="jaxrts")
+
+
+def build(names: Iterable[str] = COMMANDS + GROUPS) -> typer.Typer:
+    """The program with these commands."""
+    app = _new_app()
+    app.callback()(_program)
+    for name in names:
+        module = importlib.import_module(f"jaxrts.cli.{name}")
+        if name in GROUPS:
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(module.command)
+    return app
+
+
+def _new_app() -> typer.Typer:
+    return typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
 
 
 def _print_version(asked: bool) -> None:
@@ -60,12 +57,16 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _program(
+    command: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Play on the workers of this Dask scheduler."),
+    ] = None,
     distributed: Annotated[
         bool,
         typer.Option("--distributed", help="Share the work among the tasks of a Slurm or MPI job."),
@@ -77,6 +78,15 @@ def _program(
     process: Annotated[int | None, typer.Option(metavar="I", help="This one, from 0.")] = None,
 ) -> None:
     """Exact, batched microRTS. Exit status: 0 success, 1 a failed check, 2 bad input."""
-    use_compile_cache()
-    if distributed or (coordinator, processes, process) != (None, None, None):
-        join_cluster(coordinator, processes, process)
+    from jaxrts.compute import backend, cluster, launch  # These import JAX.
+
+    backend.use_compile_cache()
+    backend.share_gpus()
+    joining = distributed or (coordinator, processes, process) != (None, None, None)
+    if joining and scheduler is not None:
+        raise InputError("give --scheduler, or the options that start a cluster, but not both")
+    if joining:
+        launch.join_cluster(coordinator, processes, process)
+    elif scheduler is not None:
+        cluster.silence_dask()
+        command.with_resource(cluster.use_cluster(scheduler))

@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
+from jaxrts.arena.starts import Starts
 from jaxrts.cli import options, output, reports
+from jaxrts.cli.options import option
 from jaxrts.errors import InputError
 from jaxrts.experiments import builds
 from jaxrts.experiments.builds import choice, strategies
-from jaxrts.experiments.compare_builds import GAMES, ROUNDS, RUNS, compare_builds
-from jaxrts.experiments.starts import SHIFT
+from jaxrts.experiments.strategy.compare_builds import GAMES, ROUNDS, RUNS, compare_builds
 from jaxrts.games.microrts import BOTS
 from jaxrts.learners.hierarchical_ucb import Constants
 
@@ -30,9 +31,8 @@ def choose(
     file: File,
     allowed: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="One build,opener,transition a line. By default, all that the file can make.",
+        option(
+            "FILE", "One build,opener,transition a line. By default, all that the file can make."
         ),
     ] = None,
     exponent: Exponent = _USUAL.exponent,
@@ -40,7 +40,7 @@ def choose(
     as_json: options.Json = False,
 ) -> None:
     """Choose the next game's build, opener and transition."""
-    learning = choice.read(file) if allowed else builds.load_learning(file)
+    learning = choice.load_or_empty(file) if allowed else builds.load_learning(file)
     triples = builds.load_allowed(allowed) if allowed else choice.combinations(learning)
     _warn(file, learning)
     triple = builds.choose(learning, triples, Constants(exponent, unbeaten))
@@ -63,26 +63,22 @@ def record(
     """Add one game's result to the file."""
     if won is None:
         raise InputError("give the result: --won or --lost")
-    learning = builds.record(file, strategies.checked(",".join(triple).split(",")), won)
+    learning = builds.add_result(file, strategies.parse_triple(",".join(triple).split(",")), won)
     _warn(file, learning)
     wins, losses = learning.total
     output.show({"wins": wins, "losses": losses}, f"{wins} wins, {losses} losses", as_json)
 
 
 @app.command()
+@options.group(options.starts)
 def compare(
+    starts: Starts,
     against: options.Against = None,
-    runs: Annotated[int, typer.Option(metavar="N", help="Of each learner in each case.")] = RUNS,
-    rounds: Annotated[int, typer.Option(metavar="N", help="The games of a run.")] = ROUNDS,
-    games: Annotated[
-        int, typer.Option(metavar="N", help="Real games that give a triple's chance.")
-    ] = GAMES,
+    runs: Annotated[int, option("N", "Of each learner in each case.")] = RUNS,
+    rounds: Annotated[int, option("N", "The games of a run.")] = ROUNDS,
+    games: Annotated[int, option("N", "Real games that give a triple's chance.")] = GAMES,
     exponent: Exponent = _USUAL.exponent,
     unbeaten: Unbeaten = _USUAL.unbeaten,
-    maps: options.Maps = None,
-    shift: options.Shift = SHIFT,
-    max_cycles: options.MaxCycles = options.MAX_CYCLES,
-    table: options.Table = options.TABLE,
     seed: options.Seed = 0,
     out: options.Out = None,
     as_json: options.Json = False,
@@ -90,7 +86,7 @@ def compare(
     """Compare the regret of hierarchical and flat UCB, on real and made-up pairings."""
     report = compare_builds(
         against or BOTS,
-        options.starts(maps, table, max_cycles, shift),
+        starts,
         runs=runs,
         rounds=rounds,
         games=games,

@@ -1,26 +1,25 @@
 """`jaxrts combat`."""
 
-import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
 
-from jaxrts import combat, files
+from jaxrts import combat
+from jaxrts.arena.starts import SHIFT
 from jaxrts.cli import options, output
-from jaxrts.combat.learning import MODELS, hardcoded
+from jaxrts.cli.options import option
 from jaxrts.errors import InputError
 from jaxrts.experiments import combats
 from jaxrts.experiments.combats.evaluation import MIN_UNITS
 from jaxrts.experiments.combats.extraction import AGENTS, GAMES
-from jaxrts.experiments.starts import SHIFT
 
 app = typer.Typer(no_args_is_help=True, help="Predict who survives a fight.")
 
-Save = Annotated[Path, typer.Option(metavar="FILE", help="Where to write the result.")]
+Save = Annotated[Path, option("FILE", "Where to write the result.")]
 ModelFile = Annotated[Path | None, typer.Option("--model", metavar="FILE", help="From `fit`.")]
-Games = Annotated[int, typer.Option(metavar="N", help="How many to play, if no file is given.")]
+Games = Annotated[int, option("N", "How many to play, if no file is given.")]
 
 
 @app.command()
@@ -31,12 +30,13 @@ def extract(
     ] = None,
     save: Save = Path("combats.json"),
     games: Games = GAMES,
-    agents: Annotated[tuple[str, str], typer.Option(metavar="A B", help="Who plays.")] = AGENTS,
+    agents: Annotated[tuple[str, str], option("A B", "Who plays.")] = AGENTS,
     maps: options.Maps = None,
     max_cycles: options.MaxCycles = options.MAX_CYCLES,
     table: options.Table = options.TABLE,
     seed: options.Seed = 0,
     out: options.Out = None,
+    engine: options.Engine = options.ENGINE,
     as_json: options.Json = False,
 ) -> None:
     """Find the combats in files, in games on --map, or by default in random skirmishes."""
@@ -48,10 +48,17 @@ def extract(
             raise InputError("give either files or the options of games to play, not both")
         found, skipped = combats.read_combats(paths, progress=True)
     else:
-        starts = options.starts(maps, table, max_cycles, SHIFT) if maps else None
-        rules = options.arena(None, table).game.table
+        starts = options.starts(maps, SHIFT, max_cycles, table, engine) if maps else None
+        rules = options.rules(table)
         found = combats.play_combats(
-            games, agents, starts, table=rules, seed=seed, out=out, progress=True
+            games,
+            agents,
+            starts,
+            table=rules,
+            seed=seed,
+            out=out,
+            progress=True,
+            engine=engine.value,
         )
     combat.save_combats(save, found)
     lines = [f"{len(found.combats):,} combats are in {save}"]
@@ -68,6 +75,7 @@ def fit(
     as_json: options.Json = False,
 ) -> None:
     """Learn damage and target order from combats."""
+    output.check_targets([save], inputs=[file])
     found = combat.load_combats(file)
     combat.save_fitted(save, combat.fit(found, seed))
     text = f"Learned from {len(found.combats):,} combats. The parameters are in {save}"
@@ -80,29 +88,17 @@ def predict(
     second: Annotated[str, typer.Argument(metavar="ARMY")],
     model: ModelFile = None,
     table: options.Table = options.TABLE,
-    horizon: Annotated[float, typer.Option(metavar="FRAMES", help="Stop after so long.")] = np.inf,
+    horizon: Annotated[float, option("FRAMES", "Stop after so long.")] = np.inf,
     as_json: options.Json = False,
 ) -> None:
     """Say who survives, by each model. The units are microRTS's or StarCraft's."""
-    if not horizon >= 0:
-        raise InputError(f"the horizon is {horizon}: it must be 0 or more")
-    given, roster = (_army(first), _army(second)), combat.starcraft_roster()
-    if roster.find(next(iter(given[0]))) is None:
-        roster = combat.microrts_roster(options.arena(None, table).game.table)
-    fitted = combat.load_fitted(model) if model else hardcoded(roster)
-    names, armies = fitted.roster.names, fitted.roster.armies(*given)
-    results: dict[str, dict[str, Any]] = {}
-    for name, parameters in fitted.parameters.items():
-        found = MODELS[name.partition("_")[0]](parameters, armies, horizon)
-        results[name] = {
-            "survivors": [
-                {k: n for k, n in zip(names, own, strict=True) if n}
-                for own in found.survivors.tolist()
-            ],
-            "winner": None if found.winner < 0 else int(found.winner),
-            "frames": float(found.frames),
-            "stalemate": bool(found.stalemate),
-        }
+    results = combats.predict(
+        first,
+        second,
+        combat.load_fitted(model) if model else None,
+        table=options.rules(table),
+        horizon=horizon,
+    )
     rows = (
         [
             name,
@@ -123,10 +119,9 @@ def evaluate(
     ] = None,
     model: ModelFile = None,
     games: Games = GAMES,
-    min_units: Annotated[
-        int, typer.Option(metavar="N", help="Of a combat that counts.")
-    ] = MIN_UNITS,
+    min_units: Annotated[int, option("N", "Of a combat that counts.")] = MIN_UNITS,
     seed: options.Seed = 0,
+    engine: options.Engine = options.ENGINE,
     as_json: options.Json = False,
 ) -> None:
     """Score the models on held-out games. Without --model, they learn from half of the games."""
@@ -135,9 +130,13 @@ def evaluate(
         found = combat.load_combats(file)
     else:
         found = combats.play_combats(
-            games, table=fitted and fitted.roster.table, seed=seed, progress=True
+            games,
+            table=fitted and fitted.roster.table,
+            seed=seed,
+            progress=True,
+            engine=engine.value,
         )
-    result = combats.evaluate(found, fitted, min_units=min_units, seed=seed)
+    result = combats.evaluate(found, fitted, min_units=min_units, seed=seed, engine=engine.value)
     scored = result.models | result.baselines
     scored |= {"simulation": result.simulation} if result.simulation else {}
     columns = {
@@ -153,20 +152,6 @@ def evaluate(
     head = f"{result.combats:,} held-out combats, {result.mixed_share:.0%} with mixed armies"
     table = output.table(["", *(name.replace("_", " ") for name in columns)], rows)
     output.show(result.to_json(), f"{head}\n\n{table}", as_json)
-
-
-def _army(text: str) -> dict[str, int]:
-    """`4 Light, 2 Ranged`, or `Light=4,Ranged=2`. A name alone is one unit."""
-    army: dict[str, int] = {}
-    for part in re.split(r"[,;+]", text):
-        group = re.fullmatch(
-            r"\s*(?:(\d{1,9})\s*(?:[x*]\s+|\*)?\s*)?([^\W\d][\w -]*?)\s*(?:[=:*]\s*(\d{1,9}))?\s*",
-            part[:200],
-        )
-        if not group or (group[1] and group[3]) or len(part) > 200:
-            raise InputError(f"{files.quoted(part)} is not a group of units, such as '4 Light'")
-        army[group[2]] = army.get(group[2], 0) + int(group[1] or group[3] or 1)
-    return army
 
 
 def _army_text(army: dict[str, int]) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from jaxrts.cli import options, output
+from jaxrts.cli.options import option
 from jaxrts.errors import InputError
 from jaxrts.games.microrts import Map, format_map, load_map, random_map, save_map
 from jaxrts.games.microrts.formats import map_names
@@ -42,12 +43,10 @@ def _show(
 @app.command("generate")
 def _generate(
     width: Annotated[int, typer.Option(metavar="N")] = 16,
-    height: Annotated[int | None, typer.Option(metavar="N", help="By default the width.")] = None,
-    walls: Annotated[float, typer.Option(metavar="SHARE", help="Of the cells, at most.")] = 0.1,
+    height: Annotated[int | None, option("N", "By default the width.")] = None,
+    walls: Annotated[float, option("SHARE", "Of the cells, at most.")] = 0.1,
     seed: options.Seed = 0,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write it too; as XML if named .xml.")
-    ] = None,
+    out: Annotated[Path | None, option("FILE", "Write it too; as XML if named .xml.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Print a random map that is the same for both players."""

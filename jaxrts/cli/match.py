@@ -5,41 +5,39 @@ from typing import Annotated
 
 import typer
 
+from jaxrts.arena.agents import resolve
+from jaxrts.arena.base import GameArena
+from jaxrts.arena.engines import any_search, on_shared_engine
+from jaxrts.arena.match import MatchResult, match
+from jaxrts.arena.recordings import record_match
 from jaxrts.cli import options, output
+from jaxrts.cli.options import option
 from jaxrts.errors import InputError
-from jaxrts.experiments import match, record_match
-from jaxrts.experiments.match import MatchResult
 
 
+@options.group(options.game_arena)
 def command(
+    arena: GameArena,
     first: Annotated[str, typer.Argument(metavar="A", help=f"{options.AGENT_HELP}.")],
     second: Annotated[str, typer.Argument(metavar="B", help="Its opponent.")],
-    game: options.Game = options.GameName.MICRORTS,
-    maps: options.Maps = None,
-    games: Annotated[int, typer.Option(metavar="N", help="Games, over all maps.")] = 1000,
+    games: options.MatchGames = 1000,
     fixed_sides: options.FixedSides = False,
     record: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="A folder for a trace of each game, which Java can read."),
+        Path | None, option("DIR", "A folder for a trace of each game, which Java can read.")
     ] = None,
-    max_cycles: options.MaxCycles = options.MAX_CYCLES,
-    table: options.Table = options.TABLE,
-    conflict: options.Conflict = None,
     seed: options.Seed = 0,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Play A against B, and give A's record."""
-    arena = options.venue(game, maps, table, conflict, max_cycles)
+    a, b = resolve(first, arena.plays), resolve(second, arena.plays)
     if record is not None:
         if out is not None and out.resolve() == record.resolve():
             raise InputError("--record and --out need a folder each")
-        record_match(
-            first, second, arena, games, record, seed=seed, fixed_sides=fixed_sides, progress=True
-        )
-    result = match(
-        first, second, arena, games, seed=seed, fixed_sides=fixed_sides, out=out, progress=True
-    )
+        if out is not None and any_search([a.policy, b.policy]):
+            arena = on_shared_engine(arena, [out, record])
+        record_match(a, b, arena, games, record, seed=seed, fixed_sides=fixed_sides, progress=True)
+    result = match(a, b, arena, games, seed=seed, fixed_sides=fixed_sides, out=out, progress=True)
     output.show(result.to_json(), _text(result), as_json)
 
 
@@ -50,8 +48,12 @@ def _text(result: MatchResult) -> str:
         rows.append(("all maps", result))
     rows += seats.items()
     table = output.table(
-        ["", *output.RECORD, "mean cycles"],
-        ([name, *output.record(own), f"{own.mean_cycles:.0f}"] for name, own in rows if own.games),
+        ["", *output.TALLY_HEADINGS, "mean cycles"],
+        (
+            [name, *output.tally_cells(own), f"{own.mean_cycles:.0f}"]
+            for name, own in rows
+            if own.games
+        ),
     )
     return (
         f"{result.agents[0]} against {result.agents[1]}\n\n{table}\n\n"

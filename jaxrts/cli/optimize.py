@@ -1,59 +1,72 @@
 """`jaxrts optimize`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-import typer
 
+from jaxrts.arena.microrts import Arena
 from jaxrts.cli import options, output
+from jaxrts.cli.options import option
+from jaxrts.errors import InputError
 from jaxrts.experiments import optimize
-from jaxrts.experiments.objectives import OBJECTIVES
-from jaxrts.experiments.optimize import GAMES, ROUNDS, Answer, OptimizeResult
-from jaxrts.experiments.store import Within
+from jaxrts.experiments.policy_search.objectives import OBJECTIVES
+from jaxrts.experiments.policy_search.optimize import GAMES, ROUNDS, Answer, OptimizeResult
 from jaxrts.games.microrts import STUDY_MAPS
 from jaxrts.learners.naive_sampling import DEFAULT_EPSILONS, Epsilons
+from jaxrts.store import Within
 
 _EPSILON_0, _EPSILON_L, _EPSILON_G = np.array(DEFAULT_EPSILONS).tolist()
 
 
+@options.group(options.arena, default=STUDY_MAPS)
 def command(
+    arena: Arena,
     objective: Annotated[
         str,
-        typer.Option(
-            metavar="|".join(OBJECTIVES),
-            help="What the vector is: a player; a search's tree policy, playout policy or both; "
+        option(
+            "|".join(OBJECTIVES),
+            "What the vector is: a player; a search's tree policy, playout policy or both; "
             "or both with the search's epsilons and evaluation weights.",
         ),
     ] = "gameplay",
-    maps: options.Maps = None,
-    rounds: Annotated[int, typer.Option(metavar="N", help="Pulls of each bandit.")] = ROUNDS,
-    games: Annotated[int, typer.Option(metavar="N", help="Games in a round.")] = GAMES,
+    policy: Annotated[
+        str,
+        option(
+            "weights|linear|AGENT",
+            "Six weights, a feature policy, or a feature policy to add the vector to.",
+        ),
+    ] = "weights",
+    feature: Annotated[
+        list[str] | None,
+        option(
+            "NAME,...[=X,...]",
+            "Features of a linear policy to tune, and the values to try. Repeat it. "
+            "By default a dozen, each with 0, ±1, ±2, ±4 and ±8.",
+        ),
+    ] = None,
+    rounds: Annotated[int, option("N", "Pulls of each bandit.")] = ROUNDS,
+    games: Annotated[int, option("N", "Games in a round.")] = GAMES,
     parallel: Annotated[
         int | None,
-        typer.Option(
-            metavar="K",
-            help="Rounds in flight; 1 is the paper's algorithm. "
+        option(
+            "K",
+            "Rounds in flight; 1 is the paper's algorithm. "
             "By default a fiftieth of the rounds, at most 50.",
         ),
     ] = None,
-    runs: Annotated[int, typer.Option(metavar="R", help="Independent runs, played together.")] = 1,
+    runs: Annotated[int, option("R", "Independent runs, played together.")] = 1,
     epsilon_0: Annotated[
-        float,
-        typer.Option(metavar="P", help="How often a bandit builds a vector weight by weight."),
+        float, option("P", "How often a bandit builds a vector weight by weight.")
     ] = _EPSILON_0,
     epsilon_l: Annotated[
-        float, typer.Option(metavar="P", help="How often such a weight is drawn at random.")
+        float, option("P", "How often such a weight is drawn at random.")
     ] = _EPSILON_L,
     epsilon_g: Annotated[
-        float, typer.Option(metavar="P", help="How often a known vector is drawn at random.")
+        float, option("P", "How often a known vector is drawn at random.")
     ] = _EPSILON_G,
     iterations: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="For each decision of a search objective. By default 100."),
+        int | None, option("N", "For each decision of a search objective. By default 100.")
     ] = None,
-    max_cycles: options.MaxCycles = options.MAX_CYCLES,
-    table: options.Table = options.TABLE,
-    conflict: options.Conflict = None,
     seed: options.Seed = 0,
     out: options.Out = None,
     as_json: options.Json = False,
@@ -64,7 +77,9 @@ def command(
     """
     result = optimize(
         objective,
-        options.arena(maps, table, conflict, max_cycles, STUDY_MAPS),
+        arena,
+        policy=None if policy == "weights" else policy,
+        features=_features(feature) if feature else None,
         rounds=rounds,
         games=games,
         parallel=parallel,
@@ -75,7 +90,19 @@ def command(
         out=out or Within("runs"),
         progress=True,
     )
-    output.show({**result.to_json(), "files": result.files}, _text(result), as_json)
+    output.show_run(result, _text(result), as_json)
+
+
+def _features(texts: list[str]) -> dict[str, Any]:
+    """Each feature's values, or None for the usual ones, from texts such as `attack,kills=0,2`."""
+    found: dict[str, Any] = {}
+    for text in texts:
+        names, has_values, values = text.partition("=")
+        for name in map(str.strip, names.split(",")):
+            if name in found:
+                raise InputError(f"--feature names {name} twice")
+            found[name] = values.split(",") if has_values else None
+    return found
 
 
 def _text(result: OptimizeResult) -> str:
@@ -87,5 +114,4 @@ def _text(result: OptimizeResult) -> str:
         ["", *settings["variables"], "pulls"],
         ([name, *answer.best, answer.pulls] for name, answer in rows.items()),
     )
-    paths = output.paths(result.files)
-    return f"{result.agent}, after {settings['games_played']:,} games\n\n{table}\n\n{paths}"
+    return f"{result.agent}, after {settings['games_played']:,} games\n\n{table}\n"

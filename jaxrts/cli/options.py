@@ -1,31 +1,37 @@
-"""The options that commands share, and their defaults.
-
-def command(maps: options.Maps = None, seed: options.Seed = 0, as_json: options.Json = False)
-"""
+"""The options that commands share, their defaults, and the objects that they describe."""
 
 import enum
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from jaxrts import files
-from jaxrts.arguments import MAX_SEED
+from jaxrts.arena.base import GameArena
+from jaxrts.arena.microrts import Arena
+from jaxrts.arena.registry import DEFAULT_GAME, game_spec, game_specs
+from jaxrts.arena.starts import MAP as STRATEGY_MAP
+from jaxrts.arena.starts import SHIFT, Starts, varied_starts
 from jaxrts.errors import InputError
-from jaxrts.experiments import Arena, Grid, TronArena
-from jaxrts.experiments.objectives import WEIGHT_VALUES
-from jaxrts.experiments.starts import MAP as STRATEGY_MAP
-from jaxrts.experiments.starts import Starts, varied_starts
-from jaxrts.experiments.venue import Venue
+from jaxrts.games.microrts import UnitTable, load_unit_table, unit_table
 from jaxrts.games.microrts.state import MAX_CYCLES as MOST_CYCLES
+from jaxrts.io.arguments import MAX_SEED
 
-MAP = "basesWorkers8x8A"
+MAP = game_spec(DEFAULT_GAME).default_map
 MAX_CYCLES = 3000
 TABLE = "1"
 AGENT_HELP = (
-    "random, biased, worker_rush, 'weights(0,0,1,1,0,1)', 'mcts(iterations=100)' or a policy file"
+    "random, biased, worker_rush, 'weights(0,0,1,1,0,1)', 'mcts(iterations=100)', "
+    "your own as agents.py:NAME, or a policy file"
 )
+
+
+def option(metavar: str, text: str) -> Any:
+    """An option with a placeholder for its value, and its help."""
+    return typer.Option(metavar=metavar, help=text)
+
 
 Maps = Annotated[
     list[str] | None,
@@ -62,82 +68,119 @@ Conflict = Annotated[
     int | None,
     typer.Option(
         "--conflict",
-        min=1,
+        min=0,
         max=3,
         metavar="1|2|3",
         help="Of two clashing orders, cancel both (1), one at random (2) or each in turn (3). "
-        "By default 1, or what the table's file says.",
+        "0 means 1. By default 1, or what the table's file says.",
     ),
 ]
 
 
-class GameName(enum.StrEnum):
-    MICRORTS = "microrts"
-    TRON = "tron"
+class EngineName(enum.StrEnum):
+    AUTO = "auto"
+    KERNEL = "kernel"
+    ARRAYS = "arrays"
 
 
-Game = Annotated[GameName, typer.Option(case_sensitive=False, help="The game to play.")]
-Against = Annotated[
-    list[str] | None,
-    typer.Option(metavar="AGENT", help="An opponent. Repeat it; by default the eight bots."),
-]
-Shift = Annotated[
-    int, typer.Option(metavar="N", help="Units start up to this many steps from their places.")
-]
-GridValues = Annotated[
-    list[str] | None,
+Engine = Annotated[
+    EngineName,
     typer.Option(
-        metavar="[VERB=]W,W,...",
-        help="The weights to try, for all verbs (by default 0,1,2,3,4,5) or for one, as in "
-        "attack=1,10. Repeat it for several verbs.",
+        "--engine",
+        case_sensitive=False,
+        help="The compiled kernel, for CPUs, or JAX arrays. auto is the kernel where it can run.",
     ),
 ]
+ENGINE = EngineName.AUTO
+
+
+GameName = enum.StrEnum("GameName", list(game_specs()))  # type: ignore[misc]
+Game = Annotated[GameName, typer.Option(case_sensitive=False, help="The game to play.")]
+GAME = GameName(DEFAULT_GAME)
+Agent = Annotated[str, typer.Argument(metavar="AGENT", help=f"{AGENT_HELP}.")]
+MatchGames = Annotated[int, option("N", "Games, over all maps.")]
+Against = Annotated[
+    list[str] | None, option("AGENT", "An opponent. Repeat it; by default the eight bots.")
+]
+Shift = Annotated[int, option("N", "Units start up to this many steps from their places.")]
+
+
+def rules(table: str) -> UnitTable:
+    """The unit table that `--table` names."""
+    version = table.isascii() and table.isdecimal() and len(table) < 10
+    return unit_table(int(table)) if version else load_unit_table(table)
 
 
 def arena(
-    maps: Sequence[str] | None,
-    table: str = TABLE,
-    conflict: int | None = None,
-    max_cycles: int = MAX_CYCLES,
+    maps: Maps = None,
+    max_cycles: MaxCycles = MAX_CYCLES,
+    table: Table = TABLE,
+    conflict: Conflict = None,
+    engine: Engine = ENGINE,
+    *,
     default: Sequence[str] = (MAP,),
 ) -> Arena:
-    """The arena that the options describe. `default` stands in for a missing `--map`."""
-    version = table.isascii() and table.isdecimal() and len(table) < 10
+    """The microRTS arena that the options describe. `default` stands in for a missing `--map`."""
     return Arena(
         maps or default,
-        table=int(table) if version else table,
+        table=rules(table),
         conflict=conflict,
         max_cycles=max_cycles,
+        engine=engine.value,
     )
 
 
-def venue(
-    game: GameName, maps: Sequence[str] | None, table: str, conflict: int | None, max_cycles: int
-) -> Venue:
-    """`arena`, or its like for Tron."""
-    if game == GameName.MICRORTS:
-        return arena(maps, table, conflict, max_cycles)
+def game_arena(
+    game: Game = GAME,
+    maps: Maps = None,
+    max_cycles: MaxCycles = MAX_CYCLES,
+    table: Table = TABLE,
+    conflict: Conflict = None,
+    engine: Engine = ENGINE,
+) -> GameArena:
+    """The arena of the game that `--game` names."""
+    if game == GAME:
+        return arena(maps, max_cycles, table, conflict, engine)
     if (table, conflict) != (TABLE, None):
-        raise InputError("--table and --conflict mean nothing in Tron")
-    return TronArena(maps, max_cycles) if maps else TronArena(max_cycles=max_cycles)
+        raise InputError(f"--table and --conflict mean nothing in {game_spec(game).title}")
+    return GameArena(game.value, maps or None, max_cycles=max_cycles, engine=engine.value)
 
 
-def starts(maps: Sequence[str] | None, table: str, max_cycles: int, shift: int) -> Starts:
+def starts(
+    maps: Maps = None,
+    shift: Shift = SHIFT,
+    max_cycles: MaxCycles = MAX_CYCLES,
+    table: Table = TABLE,
+    engine: Engine = ENGINE,
+) -> Starts:
     """The varied starts that the options describe, by default on a 16x16 map."""
-    return varied_starts(arena(maps, table, None, max_cycles, (STRATEGY_MAP,)), shift)
+    return varied_starts(
+        arena(maps, max_cycles, table, None, engine, default=[STRATEGY_MAP]), shift
+    )
 
 
-def grid(texts: list[str], sample: int | None = None) -> Grid:
-    """The grid that `--grid` describes."""
-    given: dict[str, list[float]] = {}
-    for text in texts:
-        verb, _, numbers = text.rpartition("=")
-        if (verb := verb.strip().lower()) in given:
-            raise InputError(f"--grid is given twice for {verb or 'all verbs'}")
-        try:
-            given[verb] = [float(number) for number in numbers.split(",")]
-        except ValueError:
-            raise InputError(
-                f"--grid {files.quoted(text)} is not a list like 0,1,5 or attack=0.5,2"
-            ) from None
-    return Grid(given.pop("", WEIGHT_VALUES), given, sample=sample)
+def group(
+    build: Callable[..., Any], maps: Any = Maps, **fixed: Any
+) -> Callable[[Callable], Callable]:
+    """Gives a command the options of `build`, and `build`'s result as its first argument.
+
+    `maps` declares `--map`. Keyword-only parameters of `build` are no options, and take `fixed`.
+    """
+    shared = [
+        p.replace(annotation=maps) if p.name == "maps" else p
+        for p in signature(build).parameters.values()
+        if p.kind != p.KEYWORD_ONLY
+    ]
+
+    def decorate(command: Callable) -> Callable:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            built = build(*(given.pop(p.name) for p in shared), **fixed)
+            command(built, **given)
+
+        _, *own = signature(command).parameters.values()
+        run.__signature__ = Signature(own + shared)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in own + shared}
+        return run
+
+    return decorate

@@ -1,15 +1,18 @@
-"""Printing a result on stdout, as text or as one JSON object."""
+"""What commands put out: a result on stdout, as text or as one JSON object, and files."""
 
+import itertools
 import json
 import os
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from jaxrts.experiments import Record
+from jaxrts.arena.scores import Tally
+from jaxrts.errors import InputError
+from jaxrts.io.files import PathLike
 
 FAILED_CHECK = 1
-RECORD = ("games", "wins", "draws", "losses", "score", "95% interval")
+TALLY_HEADINGS = ("games", "wins", "draws", "losses", "score", "95% interval")
 
 
 def show(result: Mapping[str, Any], text: str, as_json: bool) -> None:
@@ -19,6 +22,11 @@ def show(result: Mapping[str, Any], text: str, as_json: bool) -> None:
         text = json.dumps(finite, allow_nan=False)
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def show_run(result: Any, text: str, as_json: bool) -> None:
+    """`show` for the result of a run, followed by the files that it wrote."""
+    show({**result.to_json(), "files": result.files}, f"{text}\n{paths(result.files)}", as_json)
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
@@ -31,15 +39,26 @@ def table(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
     )
 
 
-def record(own: Record) -> list[str]:
-    """The cells under the headings `RECORD`, for a record that has games."""
+def tally_cells(own: Tally) -> list[str]:
+    """The cells under the headings `TALLY_HEADINGS`, for a tally that has games."""
     low, high = own.interval
     counts = own.games, own.wins, own.draws, own.losses
     return [*map(str, counts), f"{own.score:.3f}", f"{low:.3f} to {high:.3f}"]
 
 
 def paths(files: Mapping[str, os.PathLike[str]]) -> str:
+    """A line for each file: what it is, and where."""
     return "\n".join(f"{kind:8}{path}" for kind, path in files.items())
+
+
+def check_targets(targets: Iterable[PathLike | None], inputs: Iterable[PathLike]) -> None:
+    """Refuses to write over an input, or twice to one file. A target of None is left out."""
+    given = [target for target in targets if target is not None]
+    for source, target in itertools.product(filter(os.path.exists, inputs), given):
+        if os.path.exists(target) and os.path.samefile(source, target):
+            raise InputError(f"{target} is an input of this command: write to another file")
+    if len(set(map(os.path.realpath, given))) < len(given):
+        raise InputError("each output needs a file of its own")
 
 
 def _plain(value: Any) -> Any:

@@ -3,47 +3,36 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from jaxrts.arena.microrts import Arena
 from jaxrts.cli import options, output
+from jaxrts.cli.grid import GridValues, parse_grid
+from jaxrts.cli.options import option
 from jaxrts.errors import InputError
 from jaxrts.experiments import sweep
-from jaxrts.experiments.objectives import ROLES
-from jaxrts.experiments.store import Within
-from jaxrts.experiments.sweep import GAMES, SweepResult
+from jaxrts.experiments.policy_search.objectives import ROLES
+from jaxrts.experiments.policy_search.sweep import GAMES, SweepResult
+from jaxrts.store import Within
 
 
+@options.group(options.arena)
 def command(
-    grid: options.GridValues = None,
-    sample: Annotated[
-        int | None, typer.Option(metavar="N", help="Draw N vectors from the grid at random.")
-    ] = None,
+    arena: Arena,
+    grid: GridValues = None,
+    sample: Annotated[int | None, option("N", "Draw N vectors from the grid at random.")] = None,
     vectors: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV file of vectors, instead of a grid.")
+        Path | None, option("FILE", "A CSV file of vectors, instead of a grid.")
     ] = None,
     against: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="AGENT", help=f"{options.AGENT_HELP}. Repeat it for several. By default biased."
-        ),
+        option("AGENT", f"{options.AGENT_HELP}. Repeat it for several. By default biased."),
     ] = None,
-    maps: options.Maps = None,
-    games: Annotated[
-        int, typer.Option(metavar="N", help="Games for each vector, opponent and map.")
-    ] = GAMES,
+    games: Annotated[int, option("N", "Games for each vector, opponent and map.")] = GAMES,
     role: Annotated[
-        str,
-        typer.Option(
-            metavar="|".join(ROLES), help="The vector plays, or is this policy of a search."
-        ),
+        str, option("|".join(ROLES), "The vector plays, or is this policy of a search.")
     ] = "player",
     search: Annotated[
-        str | None,
-        typer.Option(metavar="AGENT", help="That search. By default 'mcts(iterations=100)'."),
+        str | None, option("AGENT", "That search. By default 'mcts(iterations=100)'.")
     ] = None,
-    max_cycles: options.MaxCycles = options.MAX_CYCLES,
-    table: options.Table = options.TABLE,
-    conflict: options.Conflict = None,
     seed: options.Seed = 0,
     out: options.Out = None,
     as_json: options.Json = False,
@@ -55,9 +44,9 @@ def command(
     if vectors is not None and (grid or sample is not None):
         raise InputError("--vectors gives the whole list, so leave out --grid and --sample")
     result = sweep(
-        vectors or options.grid(grid or [], sample),
+        vectors or parse_grid(grid or [], sample),
         against or "biased",
-        options.arena(maps, table, conflict, max_cycles),
+        arena,
         games=games,
         role=role,
         search=search,
@@ -65,16 +54,13 @@ def command(
         out=out or Within("runs"),
         progress=True,
     )
-    output.show({**result.to_json(), "files": result.files}, _text(result), as_json)
+    output.show_run(result, _text(result), as_json)
 
 
 def _text(result: SweepResult) -> str:
     table = output.table(
-        ["best vectors", *output.RECORD],
-        ([",".join(map(str, one.weights)), *output.record(one.record)] for one in result.top),
+        ["best vectors", *output.TALLY_HEADINGS],
+        ([",".join(map(str, one.weights)), *output.tally_cells(one.record)] for one in result.top),
     )
-    paths = output.paths(result.files)
-    settings = result.settings
-    return (
-        f"{settings['vectors']:,} vectors, {settings['games_played']:,} games\n\n{table}\n\n{paths}"
-    )
+    vectors, games = result.settings["vectors"], result.settings["games_played"]
+    return f"{vectors:,} vectors, {games:,} games\n\n{table}\n"

@@ -3,31 +3,27 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from jaxrts.arena.starts import Starts
 from jaxrts.cli import options, reports
+from jaxrts.cli.options import option
 from jaxrts.experiments.harness import Experiment
-from jaxrts.experiments.starts import SHIFT
-from jaxrts.experiments.tactics import tactics
+from jaxrts.experiments.strategy.tactics import tactics
 from jaxrts.games.microrts import BOTS
 
 
+@options.group(options.starts)
 def command(
+    starts: Starts,
     plans: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="DIR|FILE", help="From `evolve`, which otherwise runs first."),
+        list[Path] | None, option("DIR|FILE", "From `evolve`, which otherwise runs first.")
     ] = None,
     against: options.Against = None,
-    train: Annotated[int, typer.Option(metavar="N", help="Games of a run.")] = Experiment.train,
+    train: Annotated[int, option("N", "Games of a run.")] = Experiment.train,
     test_every: Annotated[
-        int, typer.Option(metavar="N", help="Training games between tests.")
+        int, option("N", "Training games between tests.")
     ] = Experiment.test_every,
-    test: Annotated[int, typer.Option(metavar="N", help="Games of a test.")] = Experiment.test,
-    repeats: Annotated[int, typer.Option(metavar="N", help="Runs of a fold.")] = Experiment.repeats,
-    maps: options.Maps = None,
-    shift: options.Shift = SHIFT,
-    max_cycles: options.MaxCycles = options.MAX_CYCLES,
-    table: options.Table = options.TABLE,
+    test: Annotated[int, option("N", "Games of a test.")] = Experiment.test,
+    repeats: Annotated[int, option("N", "Runs of a fold.")] = Experiment.repeats,
     seed: options.Seed = 0,
     out: options.Out = None,
     as_json: options.Json = False,
@@ -35,7 +31,7 @@ def command(
     """Test CaT and dynamic scripting on each opponent, after training on the others."""
     report = tactics(
         against or BOTS,
-        options.starts(maps, table, max_cycles, shift),
+        starts,
         plans or (),
         train=train,
         test_every=test_every,

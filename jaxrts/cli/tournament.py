@@ -4,23 +4,20 @@ from typing import Annotated
 
 import typer
 
+from jaxrts.arena.base import GameArena
 from jaxrts.cli import options, output
+from jaxrts.cli.options import option
 from jaxrts.experiments import tournament
-from jaxrts.experiments.tournament import TournamentResult
+from jaxrts.experiments.evaluation.tournament import TournamentResult
 
 
+@options.group(options.game_arena)
 def command(
+    arena: GameArena,
     agents: Annotated[
         list[str], typer.Argument(metavar="A B C...", help=f"Each is {options.AGENT_HELP}.")
     ],
-    game: options.Game = options.GameName.MICRORTS,
-    maps: options.Maps = None,
-    games: Annotated[
-        int, typer.Option(metavar="N", help="Games in each pairing, over all maps.")
-    ] = 1000,
-    max_cycles: options.MaxCycles = options.MAX_CYCLES,
-    table: options.Table = options.TABLE,
-    conflict: options.Conflict = None,
+    games: Annotated[int, option("N", "Games in each pairing, over all maps.")] = 1000,
     seed: options.Seed = 0,
     out: options.Out = None,
     as_json: options.Json = False,
@@ -29,7 +26,6 @@ def command(
 
     With --out, also write them as CSV files and a plot.
     """
-    arena = options.venue(game, maps, table, conflict, max_cycles)
     result = tournament(agents, arena, games, seed=seed, out=out, progress=True)
     footer = f"\n\nThe tables and tournament.png are in {out}" if out else ""
     output.show(result.to_json(), _text(result) + footer, as_json)
@@ -42,12 +38,12 @@ def _text(result: TournamentResult) -> str:
     def standing(agent: int) -> list[str]:
         low, high = result.rating_intervals[agent]
         rating = f"{result.ratings[agent]:+z.0f} ± {(high - low) / 2:.0f}"
-        return [names[agent], rating, *output.record(result.totals[agent])]
+        return [names[agent], rating, *output.tally_cells(result.totals[agent])]
 
     def results(agent: int) -> list[str]:
         row = (result.table[agent][opponent] for opponent in order)
         return [names[agent], *(f"{r.wins}/{r.draws}/{r.losses}" if r.games else "-" for r in row)]
 
-    standings = output.table(["", "rating", *output.RECORD], map(standing, order))
+    standings = output.table(["", "rating", *output.TALLY_HEADINGS], map(standing, order))
     places = [f"v. {place}" for place in range(1, len(order) + 1)]
     return f"{standings}\n\n{output.table(['wins/draws/losses', *places], map(results, order))}"

@@ -7,33 +7,31 @@ from typing import Annotated
 import typer
 
 from jaxrts.cli import options, output, tron_bot
+from jaxrts.cli.options import option
 from jaxrts.games import tron
-from jaxrts.interop import tron_referee
+from jaxrts.games.tron import referee as tron_referee
 
 app = typer.Typer(no_args_is_help=True, help="Tron, by the protocol of the 2010 contest.")
 app.command("bot")(tron_bot.command)
 
-Board = Annotated[
-    str, typer.Argument(metavar="MAP", help=f"A map file, or {', '.join(tron.BUILTIN_MAPS)}.")
-]
-
 
 @app.command()
 def referee(
-    board: Board,
+    board: Annotated[
+        str, typer.Argument(metavar="MAP", help=f"A map file, or {', '.join(tron.BUILTIN_MAPS)}.")
+    ],
     first: Annotated[str, typer.Argument(metavar="CMD1", help="A command, run without a shell.")],
     second: Annotated[str, typer.Argument(metavar="CMD2")],
-    seconds: Annotated[
-        float, typer.Option(metavar="F", help="The limit of a move.")
-    ] = tron_referee.SECONDS,
+    seconds: Annotated[float, option("F", "The limit of a move.")] = tron_referee.SECONDS,
     first_seconds: Annotated[
-        float, typer.Option(metavar="F", help="The limit of the first move.")
+        float, option("F", "The limit of the first move.")
     ] = tron_referee.FIRST_SECONDS,
     show: Annotated[bool, typer.Option("--show", help="Print each board on stderr.")] = False,
-    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the replay.")] = None,
+    save: Annotated[Path | None, option("FILE", "Write the replay.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Play one game between two programs. A crash, a timeout or a bad reply loses."""
+    output.check_targets([save], inputs=[board])
     verdict = tron_referee.referee_tron(
         tron.load_map(board),
         first,
@@ -57,7 +55,7 @@ def show_map(
     ] = None,
     width: Annotated[int, typer.Option(metavar="N")] = 15,
     height: Annotated[int, typer.Option(metavar="N")] = 15,
-    walls: Annotated[float, typer.Option(metavar="F", help="Their share of the room.")] = 0.12,
+    walls: Annotated[float, option("F", "Their share of the room.")] = 0.12,
     seed: options.Seed = 0,
 ) -> None:
     """Print a map in the contest's format."""

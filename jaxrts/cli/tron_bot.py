@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from jaxrts import contest
+from jaxrts.games.tron import contest
 
 _SEARCH_SHARE = 0.75
 """Of a move's time. The rest is for reading the tree, and for a busy machine."""
@@ -36,7 +36,8 @@ def command(
         searcher = [sys.executable, "-m", "jaxrts", "tron", "bot", kind, "--warm", *options]
         return contest.answer_in_time(searcher, sys.stdin.buffer, sys.stdout, seconds)
 
-    from jaxrts import bots, game_keys, use_compile_cache
+    from jaxrts import game_keys, use_compile_cache  # These import JAX.
+    from jaxrts.games.tron import bots
 
     use_compile_cache()
     make = bots.voronoi if kind == Kind.VORONOI else bots.contestant

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from jaxrts.cli import options, output
-from jaxrts.experiments.progress import progress_bar
-from jaxrts.experiments.verify import find_traces, verify
+from jaxrts.experiments.evaluation.verify import find_traces, verify
+from jaxrts.io.progress import progress_bar
 
 _MOST_SHOWN = 20
 
@@ -19,12 +19,13 @@ def command(
             metavar="TRACE...", help="microRTS traces (XML or zip), or folders of them."
         ),
     ],
+    engine: options.Engine = options.ENGINE,
     as_json: options.Json = False,
 ) -> None:
     """Replay the Java engine's traces, and exit 1 if any differs."""
     found = find_traces(traces)
     with progress_bar(len(found), "traces") as report:
-        result = verify(found, report)
+        result = verify(found, report, engine=engine.value)
     lines = [str(difference) for difference in result.differences[:_MOST_SHOWN]]
     if (more := len(result.differences) - _MOST_SHOWN) > 0:
         lines.append(f"... and {more} more, which --json lists")

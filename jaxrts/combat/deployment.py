@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import ArrayLike, Int32
 
-from jaxrts.combat.records import Combat, Fighter, fighters_on
+from jaxrts.combat.combats import Combat, Fighter, fighters_on
 from jaxrts.errors import InputError
 from jaxrts.game import take
 from jaxrts.games.microrts import Map
@@ -18,6 +18,8 @@ Numbers = Int32[ArrayLike, "2 U *batch"]
 
 
 class Deployment(NamedTuple):
+    """The units of both armies, each with its type, hit points, cell and order in progress."""
+
     kind: Numbers
     hp: Numbers
     """0 where the army has no more units."""
@@ -33,13 +35,20 @@ class Deployment(NamedTuple):
 
 
 def deployable(combats: Sequence[Combat]) -> bool:
-    """Whether all are from microRTS, and no army is past the limit."""
+    """Whether `deploy` takes them: all are from microRTS, and no army is too large."""
     sizes = (sum(u.army == army for u in own.fighters) for own in combats for army in (0, 1))
     return all(own.board for own in combats) and max(sizes, default=0) <= MAX_ARMY
 
 
 def deploy(fights: Map | Sequence[Combat]) -> Deployment:
-    """The fighting units of one map, or of a batch of microRTS combats as they began."""
+    """Lists the fighting units of microRTS positions as the arrays that `spatial` takes.
+
+    Args:
+        fights: One map, or `N` combats as they began. An army may have up to 256 units.
+
+    Returns:
+        A `Deployment` of arrays `[2, U]`, or `[2, U, N]`, where `U` is the largest army's size.
+    """
     if isinstance(fights, Map):
         return take(_batch([(0, fighters_on(fights))]), 0)
     if not all(combat.board for combat in fights):

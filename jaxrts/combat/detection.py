@@ -4,17 +4,18 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from jaxrts.combat.records import DESTROYED, GAME_END, PEACE, REINFORCEMENT, Board, Combat, Fighter
+from jaxrts.combat.combats import DESTROYED, GAME_END, PEACE, REINFORCEMENT, Board, Combat, Fighter
 
 RADIUS = 5
 """Members are within two hops of this many cells from the unit that strikes first."""
-JOINING = 12
+JOINING_CYCLES = 12
 """So many cycles after the start, an arrival still counts as a member."""
-QUIET = 144
+PEACE_CYCLES = 144
+"""A combat ends after so many cycles without a blow."""
 
 
 class Frame(NamedTuple):
-    """One event of a game. Units are keyed by a number that they keep."""
+    """One moment of a game. Units are keyed by a number that they keep."""
 
     time: int
     units: Mapping[int, Fighter]
@@ -25,7 +26,7 @@ class Frame(NamedTuple):
 
 
 @dataclasses.dataclass
-class _Open:
+class _OpenCombat:
     start: int
     board: Board
     members: dict[int, Fighter]
@@ -35,8 +36,8 @@ class _Open:
 
 
 def detect(frames: Iterable[Frame], game: str) -> Iterator[Combat]:
-    """A combat starts with a blow, and ends with an army, a later arrival, peace or the game."""
-    fights: list[_Open] = []
+    """Yields a game's combats: from a first blow to a wipe-out, an arrival, peace or the end."""
+    fights: list[_OpenCombat] = []
     time = 0
     for frame in frames:
         time, going = frame.time, []
@@ -55,7 +56,7 @@ def detect(frames: Iterable[Frame], game: str) -> Iterator[Combat]:
                 taken = {number for own in fights for number in own.members}
                 free = {n: unit for n, unit in frame.units.items() if n not in taken}
                 near = _near(free, _near(free, {striker: free[striker]}))
-                fights.append(fight := _Open(time, frame.board(), near, time))
+                fights.append(fight := _OpenCombat(time, frame.board(), near, time))
             for number in (striker, target):
                 fight.members.setdefault(number, frame.units[number])
             fight.engaged |= {striker, target}
@@ -64,19 +65,20 @@ def detect(frames: Iterable[Frame], game: str) -> Iterator[Combat]:
         yield from _closed(fight, game, time, GAME_END)
 
 
-def _ending(fight: _Open, frame: Frame) -> str | None:
+def _ending(fight: _OpenCombat, frame: Frame) -> str | None:
+    """Notes the members' deaths, and returns why the combat ends at this frame, if it does."""
     for number, unit in fight.members.items():
         if unit.died is None and number not in frame.units:
             fight.members[number] = unit._replace(died=frame.time)
     if len({unit.army for unit in fight.members.values() if unit.died is None}) < 2:
         return DESTROYED
-    if frame.time - fight.last_blow > QUIET:
+    if frame.time - fight.last_blow > PEACE_CYCLES:
         return PEACE
     arrival = any(
         target is not None and (striker in fight.members) != (target in fight.members)
         for striker, target in frame.attacks.items()
     )
-    return REINFORCEMENT if arrival and frame.time - fight.start > JOINING else None
+    return REINFORCEMENT if arrival and frame.time - fight.start > JOINING_CYCLES else None
 
 
 def _near(units: Mapping[int, Fighter], centres: Mapping[int, Fighter]) -> dict[int, Fighter]:
@@ -87,7 +89,7 @@ def _near(units: Mapping[int, Fighter], centres: Mapping[int, Fighter]) -> dict[
     }
 
 
-def _closed(fight: _Open, game: str, end: int, ending: str) -> Iterator[Combat]:
+def _closed(fight: _OpenCombat, game: str, end: int, ending: str) -> Iterator[Combat]:
     """The combat without those who took no part, unless that leaves one army."""
     kept = [u for n, u in sorted(fight.members.items()) if n in fight.engaged or u.died is not None]
     if {unit.army for unit in kept} == {0, 1}:

@@ -1,24 +1,25 @@
-"""The events of microRTS games as `detection` wants them: from a trace, or straight from states."""
+"""Turning microRTS games, as traces or as states, into the frames in which combats are detected."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
+from jaxrts.combat.combats import Board, Fighter, Pending, fighters_on
 from jaxrts.combat.detection import Frame
-from jaxrts.combat.records import Board, Fighter, Pending, fighters_on
 from jaxrts.game import NO_ORDER, take
 from jaxrts.games.directions import STEPS
 from jaxrts.games.microrts import Kind, Map, UnitTable, Verb, codes, to_map
 from jaxrts.games.microrts.formats import Trace
 from jaxrts.games.microrts.units import MOBILE
+from jaxrts.runner.loop import Step
 
 _Issued = dict[int, tuple[bool, int, int]]
 """For each unit that is given a step or a blow: whether it is a blow, and the cell."""
 
 
 def of_trace(trace: Trace) -> Iterator[Frame]:
+    """A frame for each entry of the trace."""
     frame = None
     for entry in trace.entries:
         ids, position = entry.ids_by_cell(), entry.position
@@ -37,14 +38,14 @@ def of_trace(trace: Trace) -> Iterator[Frame]:
         yield (frame := _frame(trace.table, frame, entry.time, units, issued, board))
 
 
-def of_moments(table: UnitTable, moments: Sequence[Any], games: int) -> list[list[Frame]]:
-    """The frames of a batch's first games, from its `recording.Moment`s."""
+def of_steps(table: UnitTable, steps: Sequence[Step], games: int) -> list[list[Frame]]:
+    """The frames of the first `games` games of a batch, from the steps that were recorded."""
     frames: list[list[Frame]] = [[] for _ in range(games)]
-    for state, orders in moments:
+    for state, orders in steps:
         lane, y, x = np.nonzero(codes.is_mobile(state.piece).transpose(2, 0, 1)[:games])
         at = y, x, lane
         nothing = np.full(state.piece.shape, NO_ORDER)
-        given = np.maximum(*(own.order for own in orders)) if orders else nothing
+        given = np.maximum(orders[0].order, orders[1].order) if orders else nothing
         order, piece = given.reshape(state.piece.shape)[at], state.piece[at].astype(int)
         columns = state.age[at], order, (piece >> 4) - 1, (piece & 0xF) - Kind.WORKER, x, y
         rows = np.stack([*columns, state.hp[at]], axis=1).tolist()

@@ -1,25 +1,28 @@
-"""Learning damage and target order from combats. Axes: `K` unit types, `N` combats."""
+"""Learning damage and target order from combats, and the file of what was learned.
+
+Axis: `K` unit types.
+"""
 
 import collections
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from jaxtyping import Float32
 
-from jaxrts import files
 from jaxrts.combat.armies import AIR, GROUND, MIXED, Model, Parameters
+from jaxrts.combat.combats import Combats
 from jaxrts.combat.decreased import decreased
 from jaxrts.combat.deployment import deployable
 from jaxrts.combat.lanchester import lanchester
-from jaxrts.combat.records import Combats
 from jaxrts.combat.rosters import Roster, roster_from
 from jaxrts.combat.spatial import FEATURES, HIDDEN, Correction, learned_correction
 from jaxrts.combat.sustained import sustained
-from jaxrts.combat.tuning import tuned
-from jaxrts.documents import Field
+from jaxrts.combat.tuning import tune
 from jaxrts.errors import InputError
+from jaxrts.io import documents, files
 
 FORMAT = 1
 MAX_BYTES = 64 * files.MIB
@@ -30,31 +33,45 @@ MODELS: dict[str, Model] = {
 }
 VARIANTS = "hardcoded", "learned", "tuned"
 _FORMAT_KEY = "jaxrts_combat_model"
+_ModelName: Any = documents.choice(f"{model}_{kind}" for model in MODELS for kind in VARIANTS)
+_NUMBER, _DPF = documents.number(-1e9, 1e9), documents.number(0, 1e9)
 
 
 class Fitted(NamedTuple):
+    """The parameters that `fit` found for each model."""
+
     roster: Roster
     parameters: Mapping[str, Parameters]
     """By names such as `decreased_learned`. `MODELS` has the part before the underscore."""
     games: frozenset[str]
-    """Those that it learned from."""
+    """The ids of the games that it learned from."""
     correction: Correction | None = None
     """For `spatial`, if the combats were microRTS's."""
 
 
 def hardcoded(roster: Roster) -> Fitted:
+    """Every model with the roster's own parameters, and nothing learned."""
     return Fitted(roster, {f"{name}_hardcoded": roster.parameters for name in MODELS}, frozenset())
 
 
 def fit(found: Combats, seed: int = 0) -> Fitted:
-    """Every model's parameters: hardcoded, learned from the kills, and tuned for similarity."""
+    """Fits the parameters of every model to some combats.
+
+    Args:
+        found: The combats to learn from.
+        seed: Fixes the tuning and the training of the correction.
+
+    Returns:
+        Each model's `parameters` in three variants: `hardcoded`, `learned` from the kills, and
+        `tuned` for similarity. For microRTS, also a `correction` for `spatial`.
+    """
     if not found.combats:
         raise InputError("there are no combats to learn from")
     usual = found.roster.parameters
     learned = usual._replace(dpf=learned_dpf(found), priority=borda(found))  # type: ignore[arg-type]
     parameters: dict[str, Parameters] = {}
     for name, model in MODELS.items():
-        own = usual, learned, tuned(model, [usual, learned], found, seed)
+        own = usual, learned, tune(model, [usual, learned], found, seed)
         parameters |= {f"{name}_{v}": p for v, p in zip(VARIANTS, own, strict=True)}
     placed = found.roster.table and deployable(found.combats)
     games = frozenset(combat.game for combat in found.combats)
@@ -64,8 +81,9 @@ def fit(found: Combats, seed: int = 0) -> Fitted:
 
 
 def learned_dpf(found: Combats) -> Float32[np.ndarray, "K K"]:
-    """A victim's hit points are shared among all who could hit it, over the time since the last.
+    """Estimates each type's damage a frame on each other from the kills.
 
+    A victim's hit points are shared among all who could hit it, over the time since the last kill.
     Pairs that were never seen keep their hardcoded damage.
     """
     usual = np.asarray(found.roster.parameters.dpf)
@@ -90,9 +108,10 @@ def learned_dpf(found: Combats) -> Float32[np.ndarray, "K K"]:
 
 
 def borda(found: Combats) -> Float32[np.ndarray, "3 K"]:
-    """A type's first death earns a point for each type that has yet to lose a unit.
+    """Estimates the target priorities by a Borda count of the order of deaths.
 
-    Priority is the mean over combats with mixed victims. Types never seen come last, by kill score.
+    A type's first death earns a point for each type that has yet to lose a unit. Priority is the
+    mean over combats with mixed victims. Types never seen come last, by kill score.
     """
     roster = found.roster
     points, seen = np.zeros((2, 3, len(roster.names)))
@@ -114,8 +133,38 @@ def borda(found: Combats) -> Float32[np.ndarray, "3 K"]:
     return np.divide(points, seen, out=unseen, where=seen > 0).astype(np.float32)
 
 
+_Correction: Any = msgspec.defstruct(
+    "Correction",
+    [
+        ("centre", documents.array(_NUMBER, FEATURES)),
+        ("scale", documents.array(documents.number(1e-6, 1e9), FEATURES)),
+        ("hidden", documents.array(_NUMBER, HIDDEN, FEATURES)),
+        ("bias", documents.array(_NUMBER, HIDDEN)),
+        ("output", documents.array(_NUMBER, 2, HIDDEN)),
+    ],
+)
+
+
+class _StoredModel(msgspec.Struct):
+    dpf: Any
+    priority: Any
+
+
+class _File(msgspec.Struct):
+    units: Any
+    types: list[str]
+    models: dict[_ModelName, _StoredModel]
+    games: frozenset[str]
+    correction: _Correction | None = None
+
+
 def save_fitted(path: files.PathLike, fitted: Fitted) -> None:
-    """It replaces only a sound file of the same kind."""
+    """Writes fitted parameters as JSON.
+
+    Args:
+        path: Where to write. An existing file is replaced only if it is a valid one of this kind.
+        fitted: What `fit` returned.
+    """
     if os.path.lexists(path):
         load_fitted(path)
     models = {
@@ -131,37 +180,29 @@ def save_fitted(path: files.PathLike, fitted: Fitted) -> None:
 
 
 def load_fitted(path: files.PathLike) -> Fitted:
+    """Reads a file that `save_fitted` wrote.
+
+    Args:
+        path: The file, of at most 64 MiB.
+
+    Returns:
+        What `fit` returned. Unit types that the file lacks keep their hardcoded numbers.
+    """
     with files.naming(path):
-        document = Field(files.read_json(path, MAX_BYTES))
-        document.check_version(_FORMAT_KEY, FORMAT)
-        roster = roster_from(document.get("units"))
-        # A later roster may have more types, which then keep their hardcoded numbers.
-        kinds = [roster.names.index(f.choice(roster.names)) for f in document.get("types").items()]
-
-        def parameters(field: Field) -> Parameters:
-            dpf, priority = np.array(roster.parameters.dpf), np.array(roster.parameters.priority)
-            dpf[np.ix_(kinds, kinds)] = _numbers(field.get("dpf"), (len(kinds),) * 2, 0)
-            priority[:, kinds] = _numbers(field.get("priority"), (len(priority), len(kinds)), -1e9)
-            return roster.parameters._replace(dpf=dpf, priority=priority)  # type: ignore[arg-type]
-
-        models = document.get("models").members(f"{m}_{v}" for m in MODELS for v in VARIANTS)
-        if not models or not kinds:
+        file = documents.load(path, _File, MAX_BYTES, _FORMAT_KEY, FORMAT)
+        roster, count = roster_from(file.units), len(file.types)
+        if not file.models or not count:
             raise InputError("it holds no model")
-        games = frozenset(game.of(str) for game in document.get("games").items())
-        given = document.get("correction", None)
-        correction = None if given.value is None else _correction(given)
-        return Fitted(roster, {n: parameters(own) for n, own in models.items()}, games, correction)
-
-
-def _correction(field: Field) -> Correction:
-    shapes = (FEATURES,), (FEATURES,), (HIDDEN, FEATURES), (HIDDEN,), (2, HIDDEN)
-    return Correction._make(
-        _numbers(field.get(name), shape, 1e-6 if name == "scale" else -1e9)
-        for name, shape in zip(Correction._fields, shapes, strict=True)
+        names = documents.array(documents.choice(roster.names), count)
+        kinds = list(map(roster.names.index, documents.convert(file.types, names, "types")))
+        square, rows = documents.array(_DPF, count, count), documents.array(_NUMBER, 3, count)
+        parameters = {}
+        for name, own in file.models.items():
+            dpf, priority = np.array(roster.parameters.dpf), np.array(roster.parameters.priority)
+            dpf[np.ix_(kinds, kinds)] = documents.convert(own.dpf, square, f"models.{name}.dpf")
+            priority[:, kinds] = documents.convert(own.priority, rows, f"models.{name}.priority")
+            parameters[name] = roster.parameters._replace(dpf=dpf, priority=priority)  # type: ignore[arg-type]
+    correction = file.correction and Correction._make(
+        np.array(own, np.float32) for own in msgspec.structs.astuple(file.correction)
     )
-
-
-def _numbers(field: Field, shape: tuple[int, ...], low: float) -> Any:
-    if not shape:
-        return field.number(low, 1e9)
-    return np.array([_numbers(own, shape[1:], low) for own in field.row(shape[0])], np.float32)
+    return Fitted(roster, parameters, file.games, correction)

@@ -12,9 +12,9 @@ from jaxrts.combat.armies import Armies, Model, Parameters, over_types, per_type
 from jaxrts.combat.decreased import decreased
 from jaxrts.combat.rosters import Roster, microrts_roster
 from jaxrts.errors import InputError
-from jaxrts.games.grid import fence, total
+from jaxrts.games.grid import barrier, total
 from jaxrts.games.microrts import State, codes
-from jaxrts.games.microrts.evaluate import WEIGHTS
+from jaxrts.games.microrts.arrays.evaluate import WEIGHTS
 from jaxrts.games.microrts.state import player_totals
 from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE, PRODUCTS
 from jaxrts.search import Value
@@ -31,7 +31,7 @@ class _CombatValue(Value):
         pieces = [bit | int(kind) for bit in (codes.PLAYER_0, codes.PLAYER_1) for kind in PRODUCTS]
         marks = jnp.stack([state.piece == piece for piece in pieces], axis=2)
         hp = jnp.where(marks, state.hp[:, :, None], 0)
-        sums = total(fence(marks.astype(jnp.uint8)), 1), total(fence(hp), MAX_AMOUNT)
+        sums = total(barrier(marks.astype(jnp.uint8)), 1), total(barrier(hp), MAX_AMOUNT)
         count, health = (own.reshape(2, len(PRODUCTS), -1).astype(jnp.float32) for own in sums)
         fighters = slice(-len(MOBILE), None)
         armies = Armies(count[:, fighters], (health / jnp.maximum(count, 1))[:, fighters])
@@ -48,9 +48,19 @@ def leaf_value(
     roster: Roster | None = None,
     horizon: float = np.inf,
 ) -> Value:
-    """For `mcts(value=..., playout_cycles=0)`: all units fight, wherever they stand.
+    """Makes a leaf evaluator from a combat model, for `mcts(value=..., playout_cycles=0)`.
 
-    It is the stock evaluation, in which a unit that the model expects to die is worth half.
+    All units fight, wherever they stand. The value is the stock evaluation, in which a unit that
+    the model expects to die is worth half.
+
+    Args:
+        model: `sustained`, `decreased` or `lanchester`.
+        parameters: The model's parameters. By default, the roster's.
+        roster: microRTS's units. By default, those of the first stock table.
+        horizon: The most frames that the fight may last.
+
+    Returns:
+        A `Value`, from states and players `[B]` to values `[B]` between -1 and 1.
     """
     roster = roster or microrts_roster()
     if roster.table is None:

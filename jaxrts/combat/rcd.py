@@ -1,13 +1,13 @@
-"""BWRepDump's `.rcd` files of StarCraft combats."""
+"""Reading BWRepDump's `.rcd` files of StarCraft combats."""
 
 import collections
 import dataclasses
 import re
 
-from jaxrts import files
-from jaxrts.combat.records import ENDINGS, MAX_FRAME, Combat, Fighter
+from jaxrts.combat.combats import ENDINGS, MAX_FRAME, Combat, Fighter
 from jaxrts.combat.rosters import Roster
 from jaxrts.errors import InputError
+from jaxrts.io import documents, files
 
 MAX_BYTES = 64 * files.MIB
 _HEADINGS = (
@@ -22,6 +22,8 @@ _HEADINGS = (
 
 @dataclasses.dataclass
 class _Draft:
+    """A combat as the file has it. A game's id is a hash of the `repr`, so keep these names."""
+
     line: int
     start: int
     end: int
@@ -37,7 +39,7 @@ class _Draft:
 
 
 def read_rcd(path: files.PathLike, roster: Roster) -> tuple[list[Combat], collections.Counter[str]]:
-    """The usable combats, and how many were skipped for each reason."""
+    """Returns a file's usable combats, and how many were skipped for each reason."""
     with files.naming(path):
         text = files.read_text(path, MAX_BYTES, errors="replace")
         drafts = _drafts(text)
@@ -55,7 +57,7 @@ def _drafts(text: str) -> list[_Draft]:
             continue
         rows += 1
         heading, *rest = re.split(r"[\s,]+", ",".join(cells).upper())
-        try:
+        with documents.at(f"line {number}"):
             if heading == "NEW_COMBAT":
                 if len(rest) < 3 or rest[2] not in ENDINGS:
                     raise InputError(
@@ -76,8 +78,6 @@ def _drafts(text: str) -> list[_Draft]:
                     drafts[-1].players[heading].add(player)
             else:
                 _add_row(drafts[-1], section, player, cells)
-        except InputError as error:
-            raise InputError(f"line {number}: {error}") from None
     if not rows:
         raise InputError("the file is empty")
     return drafts

@@ -10,13 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float32
 
-from jaxrts import backend
-from jaxrts.combat.armies import Groups, Prediction, fence, over_types, per_type
-from jaxrts.combat.course import Course, Traits, fight, over_units, traits
-from jaxrts.combat.deployment import Deployment, deploy
-from jaxrts.combat.records import Combats
+from jaxrts.combat.armies import Groups, Prediction, barrier, check_horizon, over_types, per_type
+from jaxrts.combat.combats import Combats
+from jaxrts.combat.deployment import MAX_ARMY, Deployment, deploy
+from jaxrts.combat.timeline import Timeline, UnitStats, combat_timeline, over_units, unit_stats
+from jaxrts.compute import backend
 from jaxrts.games.microrts import UnitTable, unit_table
 from jaxrts.games.microrts.units import MOBILE
+from jaxrts.io import arguments
 
 FEATURES, HIDDEN = 43, 16
 _MOST_COMBATS = 8192
@@ -28,7 +29,7 @@ Features = Float32[Array, "F 2 K *batch"]
 
 
 class Correction(NamedTuple):
-    """A network that gives, for each group, the shares of its survivors and dead to count again."""
+    """The weights of a small network that adjusts each group's predicted survivors."""
 
     centre: Float32[Array, " F"]
     scale: Float32[Array, " F"]
@@ -43,43 +44,60 @@ def spatial(
     table: UnitTable | None = None,
     correction: Correction | None = None,
 ) -> Prediction:
-    """Each unit walks straight at its nearest enemy, through anything, and strikes once in range.
+    """Predicts a microRTS fight unit by unit, from where the units stand.
 
-    `correction` is a `Fitted`'s. It is not applied to a fight that the horizon cuts short.
+    Each unit walks straight at its nearest enemy, through anything, and strikes once in range.
+
+    Args:
+        units: What `deploy` returns: arrays `[2, U, *batch]`.
+        horizon: The most frames that a fight may last: a number, or `[*batch]`.
+        table: The unit table. By default, the first stock one.
+        correction: That of `fit`. It is not applied to a fight that the horizon cuts short.
+
+    Returns:
+        A `Prediction`: the `survivors` `[2, 4, *batch]`, `winner`, `frames` and `stalemate`.
     """
-    return predict(traits(table or unit_table()), correction, units, horizon)
+    return predict(unit_stats(table or unit_table()), correction, units, horizon)
 
 
 @backend.jit
 def predict(
-    types: Traits, correction: Correction | None, units: Deployment, horizon: ArrayLike
+    types: UnitStats, correction: Correction | None, units: Deployment, horizon: ArrayLike
 ) -> Prediction:
-    course = fight(types, units, horizon)
-    count, left, features, finished = _described(units, course)
+    """`spatial`, with the unit table as arrays."""
+    with arguments.shapes(f"the units must be [2, U, *batch], with U up to {MAX_ARMY}") as chex:
+        chex.assert_shape(units.kind, (2, None, ...))
+        chex.assert_axis_dimension_lteq(units.kind, 1, MAX_ARMY)
+        chex.assert_equal_shape(list(units))
+    check_horizon(horizon, np.shape(units.kind)[2:])
+    timeline = combat_timeline(types, units, horizon)
+    count, left, features, finished = _features(units, timeline)
     if correction is not None:
         corrected = jnp.clip(jnp.round(_corrected(correction, count, left, features)), 0, count)
         left = jnp.where(finished, corrected, left)
     armed = over_types(left * per_type(jnp.asarray(types.damage), left)) > 0
     stalemate = (over_types(left) > 0).all(axis=0) & ~armed.any(axis=0)
-    return Prediction(left.astype(jnp.int32), course.frames.astype(jnp.float32), stalemate)
+    return Prediction(left.astype(jnp.int32), timeline.frames.astype(jnp.float32), stalemate)
 
 
 def learned_correction(found: Combats, seed: int) -> Correction:
-    """The one that brings the survivors nearest to those of the combats, by AdamW."""
-    types = traits(found.roster.table or unit_table())
-    dice = np.random.default_rng(seed)
-    chosen = dice.permutation(len(found.combats))[:_MOST_COMBATS].tolist()
+    """Trains a correction, by AdamW, to bring the predicted survivors near the true ones."""
+    types = unit_stats(found.roster.table or unit_table())
+    rng = np.random.default_rng(seed)
+    chosen = rng.permutation(len(found.combats))[:_MOST_COMBATS].tolist()
     found = found._replace(combats=[found.combats[index] for index in chosen])
     _, actual, horizon = found.arrays()
-    hidden = 0.1 * dice.standard_normal((HIDDEN, FEATURES), np.float32)
+    hidden = 0.1 * rng.standard_normal((HIDDEN, FEATURES), np.float32)
     return jax.device_get(_learn(types, deploy(found.combats), horizon, actual, hidden))
 
 
 @backend.jit
-def _learn(types: Traits, units: Deployment, horizon: Any, actual: Any, hidden: Any) -> Correction:
+def _learn(
+    types: UnitStats, units: Deployment, horizon: Any, actual: Any, hidden: Any
+) -> Correction:
     import optax  # Slow to import, and most commands have no use for it.
 
-    count, left, features, finished = _described(units, fight(types, units, horizon))
+    count, left, features, finished = _features(units, combat_timeline(types, units, horizon))
     weight = (count > 0) * finished / count.sum(axis=(0, 1))
     weight /= jnp.maximum(weight.sum(), 1e-9)
     centre = (features * weight).sum(axis=(1, 2, 3))
@@ -104,7 +122,7 @@ def _learn(types: Traits, units: Deployment, horizon: Any, actual: Any, hidden: 
     return Correction(centre, scale, *weights)
 
 
-def _described(units: Deployment, c: Course) -> tuple[Groups, Groups, Features, Array]:
+def _features(units: Deployment, c: Timeline) -> tuple[Groups, Groups, Features, Array]:
     """Each group's size, survivors and features; and whether the fight ran to an army's end.
 
     No feature tells the horizon, which in recorded combats would give away how they ended.
@@ -122,8 +140,8 @@ def _described(units: Deployment, c: Course) -> tuple[Groups, Groups, Features, 
     )
     kinds = np.arange(len(MOBILE)).reshape(-1, *[1] * c.frames.ndim)
     member = jnp.asarray(units.kind)[:, :, None] == kinds
-    each = fence([jnp.where(present, fact, 0).astype(jnp.float32) for fact in facts])
-    sums = fence([over_units(jnp.where(member, fact[:, :, None], 0)) for fact in each])
+    each = barrier([jnp.where(present, fact, 0).astype(jnp.float32) for fact in facts])
+    sums = barrier([over_units(jnp.where(member, fact[:, :, None], 0)) for fact in each])
     count, left = sums[:2]
     totals = [jnp.sqrt(over_types(own))[:, None] for own in sums]
     sizes = [jnp.sqrt(count[:, kind, None]) for kind in range(len(MOBILE))]

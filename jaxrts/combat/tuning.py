@@ -1,6 +1,6 @@
-"""Parameters that are searched for directly, for the similarity of a model's predictions.
+"""Tuning a model's parameters for the similarity of its predictions.
 
-They absorb what the models leave out, such as range and overkill.
+Tuned parameters absorb what the models leave out, such as range and overkill.
 """
 
 import functools
@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 from jaxtyping import Array, Float32
 
-from jaxrts import backend
-from jaxrts.combat.armies import Armies, Model, Parameters, places, similarity
-from jaxrts.combat.records import Combats
+from jaxrts.combat.armies import Armies, Model, Parameters, similarity, target_ranks
+from jaxrts.combat.combats import Combats
+from jaxrts.compute import backend
 
 _MOST_COMBATS = 2048
 _ROUNDS, _CANDIDATES, _ELITE = 24, 32, 6
 _FIRST_SPREAD, _MEMORY = 0.6, 0.7
 
 
-def tuned(model: Model, starts: Sequence[Parameters], found: Combats, seed: int) -> Parameters:
-    """The cross-entropy method on the logarithm of damage and on priority, from the best start."""
-    dice = np.random.default_rng(seed)
-    sample = np.resize(dice.permutation(len(found.combats)), _MOST_COMBATS)
+def tune(model: Model, starts: Sequence[Parameters], found: Combats, seed: int) -> Parameters:
+    """Improves the best of `starts` by the cross-entropy method, on log damage and priority."""
+    rng = np.random.default_rng(seed)
+    sample = np.resize(rng.permutation(len(found.combats)), _MOST_COMBATS)
     data = found._replace(combats=[found.combats[index] for index in sample.tolist()]).arrays()
     present: Any = np.asarray(data[0].units).any(axis=(0, 2))
 
@@ -30,7 +30,7 @@ def tuned(model: Model, starts: Sequence[Parameters], found: Combats, seed: int)
         return float(_mean_similarity(model, p, *data))
 
     best = start = max(starts, key=score)
-    order, kinds = np.asarray(places(start)), len(present)
+    order, kinds = np.asarray(target_ranks(start)), len(present)
     free = np.concatenate([np.outer(present, present), np.tile(present, (len(order), 1))])
 
     def moved(step: Any) -> Parameters:
@@ -39,7 +39,7 @@ def tuned(model: Model, starts: Sequence[Parameters], found: Combats, seed: int)
 
     mean, spread, top = np.zeros(free.shape), _FIRST_SPREAD * free, score(best)
     for _ in range(_ROUNDS):
-        steps = mean + spread * dice.standard_normal((_CANDIDATES, *free.shape))
+        steps = mean + spread * rng.standard_normal((_CANDIDATES, *free.shape))
         scores = np.array(list(backend.spread(score, map(moved, steps))))
         elite = steps[np.argsort(-scores, kind="stable")[:_ELITE]]
         if scores.max() > top:

@@ -1,33 +1,40 @@
 """Experiments: one function for each command. docs/cli.md describes them."""
 
-from jaxrts.experiments.agents import describe, load_policy, parse_agent, save_policy
-from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.balance import Method, balance, methods
-from jaxrts.experiments.bench import bench_games, bench_playouts, bench_search
-from jaxrts.experiments.bench_report import bench_report
-from jaxrts.experiments.compare_builds import compare_builds
-from jaxrts.experiments.evolve import evolve
-from jaxrts.experiments.exploit import exploit
-from jaxrts.experiments.match import match
-from jaxrts.experiments.objectives import Objective
-from jaxrts.experiments.optimize import optimize
-from jaxrts.experiments.record import Record
-from jaxrts.experiments.recordings import record_match, replay_game
-from jaxrts.experiments.starts import varied_starts
-from jaxrts.experiments.sweep import sweep
-from jaxrts.experiments.tactics import tactics
-from jaxrts.experiments.tournament import tournament
-from jaxrts.experiments.training_set import training_set
-from jaxrts.experiments.tron_arena import TronArena
-from jaxrts.experiments.vectors import Grid
-from jaxrts.experiments.verify import verify
+from jaxrts.arena.agents import describe, load_policy, parse_agent, save_policy
+from jaxrts.arena.base import GameArena
+from jaxrts.arena.match import match
+from jaxrts.arena.microrts import Arena
+from jaxrts.arena.recordings import record_match, replay_game
+from jaxrts.arena.scores import Tally
+from jaxrts.arena.starts import varied_starts
+from jaxrts.arena.tron import TronArena
+from jaxrts.experiments import store as store
+from jaxrts.experiments.balancing.balance import Method, balance, methods
+from jaxrts.experiments.balancing.training_set import training_set
+from jaxrts.experiments.benchmarks.bench import bench_games, bench_playouts, bench_search
+from jaxrts.experiments.benchmarks.report import bench_report
+from jaxrts.experiments.evaluation.exploit import exploit
+from jaxrts.experiments.evaluation.tournament import tournament
+from jaxrts.experiments.evaluation.verify import verify
+from jaxrts.experiments.policy_search.objectives import Objective
+from jaxrts.experiments.policy_search.optimize import optimize
+from jaxrts.experiments.policy_search.sweep import sweep
+from jaxrts.experiments.policy_search.vectors import Grid
+from jaxrts.experiments.strategy.compare_builds import compare_builds
+from jaxrts.experiments.strategy.evolve import evolve
+from jaxrts.experiments.strategy.tactics import tactics
+
+Record = Tally
+"""The released name of `Tally`."""
 
 __all__ = [
     "Arena",
+    "GameArena",
     "Grid",
     "Method",
     "Objective",
     "Record",
+    "Tally",
     "TronArena",
     "balance",
     "bench_games",

@@ -1,4 +1,4 @@
-"""What all plots share. Matplotlib loads only when one is drawn."""
+"""The style and the helpers of all plots. Matplotlib loads only when one is drawn."""
 
 import contextlib
 import io

@@ -1,4 +1,4 @@
-"""Up, right, down and left, in every game."""
+"""The four directions of every game: up, right, down and left."""
 
 Offset = tuple[int, int]
 

@@ -1,4 +1,4 @@
-"""The vocabulary of the rules: whole-board operations on arrays of shape `[H, W, *batch]`.
+"""Whole-board operations on arrays of shape `[H, W, *batch]`, in which the rules are written.
 
 All games read the same cells, so every operation vectorises over the batch.
 """
@@ -13,16 +13,14 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Int32, Integer, Shaped, UInt8
 
-from jaxrts import backend
+from jaxrts.compute import backend
+from jaxrts.compute.loops import barrier as barrier
 from jaxrts.games.directions import STEPS, Offset
 
 Plane = Shaped[Array, "H W *batch"]
 Where = Bool[Array, "H W *batch"]
 Bytes = UInt8[Array, "H W *batch"]
 PerGame = Shaped[Array, "*batch"]
-
-fence = lax.optimization_barrier
-"""Has a value computed once, in a pass of its own. Otherwise XLA recomputes it for each reader."""
 
 _FOLD = 8
 
@@ -54,7 +52,7 @@ def around(plane: Plane, offsets: Sequence[Offset] = STEPS, outside: int = 0) ->
         return [shifted(plane, offset, outside) for offset in offsets]
     (height, width, *batch), margin = plane.shape, int(np.abs(offsets).max())
     widths = [(margin, margin, 0)] * 2 + [(0, 0, 0)] * len(batch)
-    framed = fence(lax.pad(plane, np.asarray(outside, plane.dtype), widths))
+    framed = barrier(lax.pad(plane, np.asarray(outside, plane.dtype), widths))
     return [framed[margin + dy :, margin + dx :][:height, :width] for dx, dy in offsets]
 
 
@@ -64,6 +62,7 @@ def neighbour(plane: Plane, direction: int) -> Plane:
 
 
 def either(values: Iterable[Array]) -> Array:
+    """The bitwise OR of the arrays."""
     return functools.reduce(operator.or_, values)
 
 
@@ -77,6 +76,7 @@ def has_bit(mask: Array, index: ArrayLike) -> Array:
 
 
 def count(mask: Array) -> Array:
+    """The number of set bits."""
     return lax.population_count(mask)
 
 
@@ -105,12 +105,12 @@ def lookup(values: Mapping[Any, int], index: Array, dtype: Any, default: int = 0
 
 
 def narrowest(most: int) -> Any:
-    """The type for amounts up to `most`."""
+    """The smallest integer type that holds amounts up to `most`."""
     return np.uint8 if most <= 255 else np.int16
 
 
 def cell_numbers(shape: tuple[int, ...]) -> Int32[Array, "H W *batch"]:
-    """A number for each cell that does not depend on the board's size."""
+    """Numbers each cell `128 * y + x`, which does not depend on the board's size."""
     return lax.broadcasted_iota(jnp.int32, shape, 0) * 128 + lax.broadcasted_iota(
         jnp.int32, shape, 1
     )
@@ -123,22 +123,29 @@ def beside(cell: Int32[Array, "*shape"], direction: Array) -> Int32[Array, "*sha
 
 
 def fold(op: Callable[[Array, Array], Array], plane: Plane, bound: int | None = None) -> PerGame:
-    """Reduces each board by combining slices, which vectorises where XLA's reductions do not.
+    """Reduces each board. A CPU combines slices, which vectorises where XLA's reductions do not.
 
     With `bound`, the largest value in `plane`, each stage is just wide enough to hold its sums.
     """
+    if not backend.on_cpu() and not jnp.issubdtype(plane.dtype, jnp.floating):
+        if bound is not None:
+            return plane.sum(axis=(0, 1), dtype=np.uint32)
+        if op is jnp.minimum:
+            return plane.min(axis=(0, 1))
+        if op is jnp.bitwise_or:
+            return lax.reduce_or(plane, (0, 1))
     for _ in range(2):
         while True:
             size = len(plane)
             parts = size if size <= 2 * _FOLD else _FOLD
             if size % parts:
                 filler = plane[:1] if bound is None else jnp.zeros_like(plane[:1])
-                plane = fence(jnp.concatenate([plane] + [filler] * (-size % parts)))
+                plane = barrier(jnp.concatenate([plane] + [filler] * (-size % parts)))
             if bound is not None:
                 bound *= parts
                 if jnp.issubdtype(plane.dtype, jnp.integer):
                     plane = plane.astype(np.min_scalar_type(bound))
-            plane = fence(functools.reduce(op, jnp.split(plane, parts)))
+            plane = barrier(functools.reduce(op, jnp.split(plane, parts)))
             if len(plane) == 1:
                 break
         plane = plane[0]
@@ -146,15 +153,17 @@ def fold(op: Callable[[Array, Array], Array], plane: Plane, bound: int | None = 
 
 
 def least(plane: Plane) -> PerGame:
+    """The minimum over each board."""
     return fold(jnp.minimum, plane)
 
 
 def union(plane: Plane) -> PerGame:
+    """The bitwise OR over each board."""
     return fold(jnp.bitwise_or, plane)
 
 
 def total(plane: Integer[Array, "H W *batch"], bound: int) -> Int32[Array, "*batch"]:
-    """The sum of values between 0 and `bound`."""
+    """The sum over each board of values from 0 to `bound`."""
     return fold(jnp.add, plane, bound).astype(jnp.int32)
 
 

@@ -1,4 +1,4 @@
-"""Playing a wide batch on a CPU as narrow ones, which stay in its cache.
+"""Plays a wide batch on a CPU as a series of narrow ones, or waves, which fit its cache.
 
 A batch lasts as long as its slowest game. So each stops once few of its games still run, and those
 stragglers then finish together. Axes: `N` games, `L` lanes.
@@ -12,24 +12,25 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int32
 
-from jaxrts import backend
+from jaxrts.compute import backend
 from jaxrts.game import take
 
 _ONE_IN = 4
-"""At most one game in so many is left as a straggler."""
+"""A wave stops when at most one game in this many still runs."""
 _CACHE_BYTES = 512 * 1024
 
 Play = Callable[[Any, Int32[Array, " L"], Int32[Array, ""]], tuple[Any, Bool[Array, " L"]]]
-"""Takes some games, their places in the batch, and how many may be left running; and says which."""
+"""`play(games, their indices, how many may be left running)` gives the games and which run on."""
 
 
 def best_width(state: Any, lanes: int) -> int:
-    """The quickest batch of games like these `lanes`. Large boards cost too much to move."""
+    """The fastest batch size for games like these, given the `lanes` of one wave."""
     small = sum(field.nbytes for field in jax.tree.leaves(state)) <= _CACHE_BYTES
     return lanes * _ONE_IN if small and backend.on_cpu() else lanes
 
 
 def pays(state: Any, batch: tuple[int, ...]) -> bool:
+    """Whether the batch is wide enough for waves to be faster."""
     if len(batch) != 1 or not batch[0] or not backend.on_cpu():
         return False
     return batch[0] >= _ONE_IN * backend.lanes(state, batch[0])
@@ -42,7 +43,7 @@ class _Progress(NamedTuple):
 
 
 def in_waves(play: Play, state: Any, games: int) -> Any:
-    """The games after `play`, which must be able to go on from wherever it stopped."""
+    """Applies `play` to all the games in waves. It must be able to resume a game that it left."""
     lanes = backend.lanes(state, games)
 
     def run(p: _Progress) -> _Progress:

@@ -3,11 +3,11 @@
 `vec_env`, `microrts_ai` and `parallel_env` are modules of their own, which need extras.
 """
 
+from jaxrts.games.tron.referee import referee_tron
 from jaxrts.interop.environment import GridNet, gridnet
 from jaxrts.interop.official_maps import import_maps
 from jaxrts.interop.referee import versus
 from jaxrts.interop.server import Server
-from jaxrts.interop.tron_referee import referee_tron
 
 __all__ = [
     "GridNet",

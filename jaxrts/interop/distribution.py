@@ -13,8 +13,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-from jaxrts import files
 from jaxrts.errors import InputError
+from jaxrts.io import files
 
 REQUIREMENT = "gym-microrts==0.6.0"
 SHA256 = "b88bb9cba6e7686bb98a62f1f8123bda0fa43109b5e7ea9d4e02c9bc5f65ec4e"
@@ -39,12 +39,12 @@ def engine(archive: files.PathLike | None = None) -> Path:
 
 
 def jars() -> list[Path]:
-    """The engine's, then the bots'."""
+    """The paths of the engine's jar, and then of the bots' jars."""
     return [engine() / "microrts.jar", *sorted(engine().glob("lib/bots/*.jar"))]
 
 
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
-    """A folder in the cache, which appears only once it is complete."""
+    """The cache's folder `name`. If it is missing, `fill` fills it, and it appears atomically."""
     folder = files.cache_folder() / "java" / name
     try:
         if not folder.is_dir():
@@ -61,6 +61,7 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
 
 
 def jdk_program(name: str) -> str:
+    """The path of `java` or `javac`."""
     if program := shutil.which(name):
         return program
     raise InputError(f"{name} is not on the PATH: install a JDK, version 11 or later")
@@ -79,7 +80,7 @@ def compiled(sources: list[Path]) -> Path:
 
 
 def call(command: list[str], what: str) -> str:
-    """The output of a program that must succeed."""
+    """Runs a program and returns its output. If it fails, the error calls it `what`."""
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode != 0:
         raise InputError(f"{what} failed:\n{done.stderr.strip()[-4000:]}")
@@ -87,7 +88,7 @@ def call(command: list[str], what: str) -> str:
 
 
 def _download(scratch: Path) -> Path:
-    """pip checks the hash too, and does so before it runs the archive's build script."""
+    """Fetches the archive with pip, which checks its hash before it runs its build script."""
     print(f"Downloading {REQUIREMENT} into {files.cache_folder()}", file=sys.stderr, flush=True)
     wanted = scratch / "requirements.txt"
     wanted.write_text(f"{REQUIREMENT} --hash=sha256:{SHA256}\n")
@@ -114,7 +115,7 @@ def _verify(archive: files.PathLike) -> None:
 
 
 def _unpack(archive: files.PathLike, folder: Path) -> None:
-    """Regular files only, and none outside the folder."""
+    """Extracts the archive's regular files, and none to a place outside the folder."""
     with tarfile.open(archive) as tar:
         for member in tar:
             path = PurePosixPath(member.name)

@@ -14,19 +14,24 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32, UInt8
 
-from jaxrts import backend, noise
+from jaxrts.arena.agents import Agent, as_policy
+from jaxrts.arena.engines import with_engine
+from jaxrts.arena.microrts import Arena, MapLike
+from jaxrts.compute import backend, loops, noise
+from jaxrts.compute.noise import Keys
+from jaxrts.compute.parameters import STATIC
 from jaxrts.errors import InputError
-from jaxrts.experiments.agents import Agent, as_policy
-from jaxrts.experiments.arena import Arena, MapLike
-from jaxrts.game import Ending, Player, check_player, select, take
+from jaxrts.game import Ending, Player, check_player, kernel_of, select, take
 from jaxrts.games.grid import anywhere, union
 from jaxrts.games.microrts import MicroRTS, State
-from jaxrts.games.microrts.cycle import jump
 from jaxrts.games.microrts.gridnet import actions as lists
 from jaxrts.games.microrts.gridnet import planes
-from jaxrts.games.microrts.state import acting, spoiled, status
-from jaxrts.noise import Keys
+from jaxrts.games.microrts.kernel.host import gridnet as kernel_gridnet
+from jaxrts.games.microrts.state import acting, status, with_fault
+from jaxrts.games.microrts.units import check_reach
+from jaxrts.io import arguments
 from jaxrts.policy import Policy
+from jaxrts.runner.adapter import adapted, has_act
 
 REWARDS = (
     "WinLoss",
@@ -39,23 +44,22 @@ REWARDS = (
 REWARD_WEIGHTS = (10, 1, 1, 0.2, 1, 4)
 MAX_STEPS = 2000
 ANY_MAP = -1
-_STATIC = {"static": True}
 
 
 class EnvState(NamedTuple):
-    """The games in progress."""
+    """The state of the environment: its games in progress, and their keys."""
 
     games: State
     key: Keys
     seat: Int32[Array, "*batch"]
-    """The learner's, unless it is self-play."""
+    """Which player the learner is, except in self-play."""
     map: Int32[Array, "*batch"]
     next_map: Int32[Array, "*batch"]
     """Where the games that follow begin: a map's index, or -1 for a random one each time."""
 
 
 class Info(NamedTuple):
-    """About the step's own game, even if another has since begun."""
+    """Details of the game in which a step was played, even if another has since replaced it."""
 
     raw_rewards: Float32[Array, "*rows 6"]
     """In the order of `REWARDS`."""
@@ -68,7 +72,7 @@ class Info(NamedTuple):
 
 
 class TimeStep(NamedTuple):
-    """Where a game is `done`, the `observation` and the `mask` are the next game's."""
+    """What a learner sees after a step. Where `done`, `observation` and `mask` are a new game's."""
 
     observation: UInt8[Array, "*rows H W P"]
     mask: Bool[Array, "*rows U 78"]
@@ -78,7 +82,7 @@ class TimeStep(NamedTuple):
     info: Info
 
 
-class _Passing(NamedTuple):
+class _Waiting(NamedTuple):
     state: State
     before: State
     """What the opponent chooses on."""
@@ -88,47 +92,60 @@ class _Passing(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class GridNet:
-    """An environment, and a pytree. Build one with `gridnet`, which describes the fields."""
+    """The GridNet environment, which is a pytree. Build one with `gridnet`."""
 
     game: MicroRTS
     starts: State
     opponent: Policy | None
     reward_weights: Float32[Array, " 6"]
-    layout: str = dataclasses.field(metadata=_STATIC)
-    skip_busy: bool = dataclasses.field(metadata=_STATIC)
+    layout: str = dataclasses.field(metadata=STATIC)
+    skip_busy: bool = dataclasses.field(metadata=STATIC)
 
     def reset(
         self, key: Keys, seat: Player = 0, maps: Int[ArrayLike, "*#batch"] = ANY_MAP
     ) -> tuple[EnvState, TimeStep]:
-        """A game for each key. `maps` keeps each on one map, by index; -1 draws one each time."""
+        """Starts a game for each key.
+
+        Args:
+            key: `[*batch]`.
+            seat: which player the learner is, for all games or `[*batch]`.
+            maps: the index of the map that each game and its successors are played on, for all or
+                `[*batch]`; -1 draws one for every new game.
+
+        Returns:
+            The state and the first time step, whose reward is 0.
+        """
         check_player(seat)
         count = len(self.starts.time)
         if not isinstance(maps, jax.core.Tracer) and not np.isin(maps, range(-1, count)).all():
             raise InputError(f"maps are numbered from 0 to {count - 1}, or -1 for any, not {maps}")
-        return self._reset(noise.keys_from(noise.words_of(key, _batch(key))), seat, maps)
+        return self._reset(noise.keys_from(noise.key_data_of(key, _batch(key))), seat, maps)
 
     @backend.jit
     def _reset(self, key: Keys, seat: Player, maps: ArrayLike) -> tuple[EnvState, TimeStep]:
         seat, maps = (jnp.broadcast_to(jnp.int32(value), key.shape) for value in (seat, maps))
         state = self._begin(key, seat, maps)
         nothing = self._rows(state, lambda _: jnp.zeros((*key.shape, len(REWARDS)), jnp.float32))
-        return state, self._report(state, state, nothing)
+        return state, self._time_step(state, state, nothing)
 
     @backend.jit
     def step(self, state: EnvState, actions: Int[Any, "*rows U 7"]) -> tuple[EnvState, TimeStep]:
-        """Gives the orders, lets a cycle pass, and replaces the games that end."""
-        games, counts, batch = state.games, [], state.seat.shape
-        if self.opponent is None and actions.shape[: len(batch) + 1] != (*batch, 2):
-            raise InputError(
-                f"in self-play, actions have shape {(*batch, 2, 'H * W', 7)}, not {actions.shape}"
+        """Issues the actions, lets time pass, and replaces the games that end with new ones.
+
+        Args:
+            state: from `reset` or the last step.
+            actions: `[*batch, H * W, 7]`, or in self-play `[*batch, 2, H * W, 7]`.
+
+        Returns:
+            The next state and its time step.
+        """
+        batch = state.seat.shape
+        if self.opponent is None:
+            arguments.check_shape(
+                "self-play takes both players' actions", actions, (*batch, 2, ...)
             )
-        for row, player in enumerate(self._learners(state)):
-            own = actions[..., row, :, :] if self.opponent is None else actions
-            seen = planes.view(self.game, games, player, self.layout)
-            accepted = lists.accept(self.game.table, games, seen, player, own)
-            games, paid = lists.give(self.game.table, games, accepted, state.key)
-            counts.append(paid)
-        ended = state._replace(games=self._pass_time(state, games))
+        games, counts = self._play(state, actions)
+        ended = state._replace(games=games)
         result, paid_to = status(ended.games), iter(counts)
 
         def rewards(player: Player) -> Array:
@@ -139,66 +156,97 @@ class GridNet:
 
         def renewed() -> EnvState:
             fresh = self._begin(noise.derive(state.key, 0), state.seat, state.next_map)
-            words = (jax.random.key_data(own.key) for own in (ended, fresh))
-            key = noise.keys_from(jnp.where(result.running[..., None], *words))
+            key_data = (jax.random.key_data(own.key) for own in (ended, fresh))
+            key = noise.keys_from(jnp.where(result.running[..., None], *key_data))
             games, maps = select(result.running, (ended.games, ended.map), (fresh.games, fresh.map))
             return ended._replace(games=games, key=key, map=maps)
 
         following = lax.cond(result.running.all(), lambda: ended, renewed)
-        return following, self._report(following, ended, self._rows(state, rewards))
+        return following, self._time_step(following, ended, self._rows(state, rewards))
 
     def _begin(self, key: Keys, seat: Array, maps: Array) -> EnvState:
         count = len(self.starts.time)
-        dice = noise.seed(key, noise.Purpose.MAP, jnp.zeros_like(maps))
-        index = jnp.where(maps == ANY_MAP, noise.below(dice, count), maps)
-        games = spoiled(take(self.starts, index), (index < 0) | (index >= count))
+        bits = noise.seed(key, noise.Purpose.MAP, jnp.zeros_like(maps))
+        index = jnp.where(maps == ANY_MAP, noise.below(bits, count), maps)
+        games = with_fault(take(self.starts, index), (index < 0) | (index >= count))
         return EnvState(games, key, seat, index, maps)
 
     def _learners(self, state: EnvState) -> tuple[Player, ...]:
         return (0, 1) if self.opponent is None else (state.seat,)
 
     def _rows(self, state: EnvState, of: Callable[[Player], Array]) -> Array:
+        """Computes a value for each learner, stacked in self-play."""
         values = list(map(of, self._learners(state)))
         return jnp.stack(values, axis=state.seat.ndim) if self.opponent is None else values[0]
 
-    def _pass_time(self, state: EnvState, issued: State) -> State:
-        """The opponent's orders and a cycle; if `skip_busy`, again until a learner can act."""
-        game, key, rival = self.game, state.key, 1 - state.seat
+    def _play(
+        self, state: EnvState, actions: Int[Any, "*rows U 7"]
+    ) -> tuple[State, list[Float32[Array, "5 *batch"]]]:
+        """The games after a step, and the counts of each learner's rewarded orders."""
+        games, key, seat = state.games, state.key, state.seat
+        kernel, table, counts = kernel_of(self.game), self.game.table, []
+        if kernel and (self.opponent is None or kernel.can_play(self.opponent)):
+            games, paid = kernel_gridnet.step(
+                table, games, seat, actions, self.layout, key, self.opponent, self.skip_busy
+            )
+            return games, list(paid)
+        for row, player in enumerate(self._learners(state)):
+            own = actions[..., row, :, :] if self.opponent is None else actions
+            if kernel:
+                games, paid = kernel_gridnet.give(table, games, player, own, self.layout, key)
+            else:
+                seen = planes.view(self.game, games, player, self.layout)
+                accepted = lists.accept(table, games, seen, player, own)
+                games, paid = lists.give(table, games, accepted, key)
+            counts.append(paid)
+        return self._pass_time(state, games), counts
 
-        def answered(p: _Passing) -> State:
+    def _pass_time(self, state: EnvState, issued: State) -> State:
+        """Issues the opponent's orders and plays a cycle; if `skip_busy`, until a learner acts."""
+        game, key, opponent_seat = self.game, state.key, 1 - state.seat
+
+        def answered(p: _Waiting) -> State:
             if self.opponent is None:
                 return p.state
-            seen = game.observe(p.before, rival) if "fog" in self.layout else p.before
-            return game.issue(p.state, rival, self.opponent.act(game, seen, rival, key), key)
+            seen = game.observe(p.before, opponent_seat) if "fog" in self.layout else p.before
+            return game.issue(
+                p.state, opponent_seat, self.opponent.act(game, seen, opponent_seat, key), key
+            )
 
-        def once(p: _Passing) -> _Passing:
+        def once(p: _Waiting) -> _Waiting:
             if self.opponent is not None and self.opponent.costly:
-                games = lax.cond(anywhere(acting(p.before, rival)), answered, lambda p: p.state, p)
+                games = lax.cond(
+                    anywhere(acting(p.before, opponent_seat)), answered, lambda p: p.state, p
+                )
             else:
                 games = answered(p)
             until = games.limit if self.skip_busy else games.time + 1
-            games = jump(game.table, games, key, status(games).running, until)
+            games = game._methods.jump(game.table, games, key, status(games).running, until)
             games = select(p.going, games, p.state)
             asked = [union(acting(games, player)) for player in self._learners(state)]
-            return _Passing(games, games, status(games).running & ~jnp.stack(asked).any(axis=0))
+            return _Waiting(games, games, status(games).running & ~jnp.stack(asked).any(axis=0))
 
-        first = _Passing(issued, state.games, jnp.ones(rival.shape, bool))
+        first = _Waiting(issued, state.games, jnp.ones(opponent_seat.shape, bool))
         if not self.skip_busy:
             return once(first).state
         return lax.while_loop(lambda p: p.going.any(), once, first).state
 
-    def _report(self, now: EnvState, ended: EnvState, raw: Array) -> TimeStep:
-        rows = jnp.broadcast_to(jnp.arange(2), (*now.seat.shape, 2))
+    def _observe(self, state: EnvState, with_mask: bool = False) -> Any:
+        """Each learner's observation, or that and its mask."""
+        if self.opponent is None and kernel_of(self.game):
+            both = kernel_gridnet.observation_and_mask if with_mask else kernel_gridnet.observation
+            return both(self.game.table, state.games, None, self.layout)
+        show = planes.observation_and_mask if with_mask else planes.observation
+        if self.opponent is not None:
+            return show(self.game, state.games, state.seat, self.layout)
+        # Both players' views as one batch, so that the large result is written once.
+        rows = jnp.broadcast_to(jnp.arange(2), (*state.seat.shape, 2))
+        twice = jax.tree.map(lambda f: jnp.repeat(f[..., None], 2, axis=-1), state.games)
+        games = jax.tree.map(lambda f: f.reshape(*f.shape[: -rows.ndim], -1), twice)
+        views = show(self.game, loops.barrier(games), rows.ravel(), self.layout)
+        return jax.tree.map(lambda own: own.reshape(*rows.shape, *own.shape[1:]), views)
 
-        def shown(function: Callable[..., Array], state: EnvState) -> Array:
-            if self.opponent is not None:
-                return function(self.game, state.games, now.seat, self.layout)
-            # Both players' views as one batch, so that the large result is written once.
-            twice = jax.tree.map(lambda f: jnp.repeat(f[..., None], 2, axis=-1), state.games)
-            games = jax.tree.map(lambda f: f.reshape(*f.shape[: -rows.ndim], -1), twice)
-            both = function(self.game, lax.optimization_barrier(games), rows.ravel(), self.layout)
-            return both.reshape(*rows.shape, *both.shape[1:])
-
+    def _time_step(self, now: EnvState, ended: EnvState, raw: Array) -> TimeStep:
         def for_rows(value: Array) -> Array:
             return self._rows(now, lambda _: value)
 
@@ -206,16 +254,15 @@ class GridNet:
             bank = ended.games.bank
             return jnp.moveaxis(jnp.where(jnp.asarray(player) == 0, bank, bank[::-1]), 0, -1)
 
-        result, seen = status(ended.games), shown(planes.observation, now)
+        result, (seen, mask) = status(ended.games), self._observe(now, with_mask=True)
         info = Info(
             raw,
             self._rows(now, banks),
-            lax.cond(result.running.all(), lambda: seen, lambda: shown(planes.observation, ended)),
+            lax.cond(result.running.all(), lambda: seen, lambda: self._observe(ended)),
             for_rows(result.ending == int(Ending.LIMIT)),
             for_rows(ended.games.time),
         )
         reward = sum(raw[..., i] * self.reward_weights[i] for i in range(len(REWARDS)))
-        mask = shown(planes.action_mask, now)
         return TimeStep(seen, mask, jnp.asarray(reward), for_rows(~result.running), info)
 
 
@@ -230,18 +277,33 @@ def gridnet(
     layout: str = "plain",
     reward_weights: Float[ArrayLike, " 6"] | tuple[float, ...] = REWARD_WEIGHTS,
     skip_busy: bool = False,
+    engine: str = "auto",
 ) -> GridNet:
-    """The GridNet environment.
+    """Makes MicroRTS-Py's GridNet environment, as pure functions for `jit`.
 
     Args:
         maps: the pool, all of one size. An `Arena` also sets the unit table, and the cycle limit,
             which is otherwise 2,000.
         opponent: any agent, or None for self-play. A policy may have parameters for each game.
         layout: `plain`, `fog`, `terrain` or `terrain_fog`. The opponent plays under the same fog.
-        reward_weights: for the `REWARDS`.
+        reward_weights: `[6]`, for the `REWARDS`.
         skip_busy: whether a step lasts until a learner has an idle unit, rather than one cycle.
+        engine: `kernel` or `arrays`; `auto` is the `Arena`'s, or else as for `MicroRTS`.
+
+    Returns:
+        The environment.
+
+    Examples:
+        >>> env = gridnet("basesWorkers8x8A", "biased")
+        >>> state, step = env.reset(jax.random.split(jax.random.key(0), 2))
+        >>> state, step = env.step(state, np.zeros((2, 64, 7), np.int32))
+        >>> step.observation.shape, step.mask.shape, step.reward.tolist()
+        ((2, 8, 8, 27), (2, 64, 78), [0.0, 0.0])
     """
-    arena = maps if isinstance(maps, Arena) else Arena(maps, max_cycles=MAX_STEPS)
+    arena = with_engine(
+        maps if isinstance(maps, Arena) else Arena(maps, max_cycles=MAX_STEPS), engine
+    )
+    check_reach(arena.game.table, "GridNet")
     for name, position in zip(arena.names, arena.maps, strict=True):
         if not {0, 1} <= {unit.owner for unit in position.units}:
             raise InputError(f"the map {name} is over before it starts: each player needs a unit")
@@ -251,7 +313,7 @@ def gridnet(
         weights = np.zeros(0)
     if weights.shape != (len(REWARDS),) or not np.isfinite(weights).all():
         raise InputError(f"there are six finite reward weights, for {', '.join(REWARDS)}")
-    if opponent is not None and not isinstance(opponent, Policy):
-        opponent = as_policy(opponent)
+    if opponent is not None:
+        opponent = adapted(opponent) if has_act(opponent) else as_policy(opponent)
     layout = planes.check_layout(layout)
     return jax.device_put(GridNet(arena.game, arena.starts(), opponent, weights, layout, skip_busy))

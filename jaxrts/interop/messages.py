@@ -1,13 +1,14 @@
 """The states and orders of microRTS's socket protocol, in XML and in JSON."""
 
 import json
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from jaxrts import files
 from jaxrts.errors import InputError
+from jaxrts.games.directions import STEPS
 from jaxrts.games.microrts import Map, Order, State, Unit, UnitTable, Verb, codes
 from jaxrts.games.microrts.formats import writing, xml_tree
 from jaxrts.games.microrts.formats.fields import integer
@@ -15,11 +16,13 @@ from jaxrts.games.microrts.formats.traces import read_order
 from jaxrts.games.microrts.formats.xml_map import read_position
 from jaxrts.games.microrts.listing import code_of, duration_of
 from jaxrts.games.microrts.positions import from_map
-from jaxrts.games.microrts.state import MAX_CYCLES
+from jaxrts.games.microrts.state import KEEPS_PLACES, MAX_CYCLES
+from jaxrts.io import files
+from jaxrts.io.documents import at, convert
 
 
-class Question(NamedTuple):
-    """A state, as the engine sent it."""
+class StateMessage(NamedTuple):
+    """A game state that the Java engine sent, as XML or else as JSON."""
 
     xml: bool
     time: int
@@ -30,31 +33,55 @@ class Question(NamedTuple):
     """By id and in order of issue, each order in progress and when it was issued."""
 
     def idle(self, player: int) -> list[int]:
+        """The ids of the player's units that have no order in progress."""
         return [
             n for n, unit in self.units.items() if unit.owner == player and n not in self.pending
         ]
 
-    def state(self, table: UnitTable, player: int) -> State:
-        """The game, with no cycle limit. An opponent without units is taken to be in the fog."""
+    def state(self, table: UnitTable, player: int, on_kernel: bool = False) -> State:
+        """Builds the `State`, with no cycle limit. An opponent without units counts as unseen.
+
+        Orders complete as they are listed. That is by time of issue unless a busy unit was given
+        one, and only a state that is `on_kernel` can say otherwise.
+        """
         state: Any = from_map(self.position, MAX_CYCLES)
-        for rank, (number, (order, issued)) in enumerate(self.pending.items(), 1):
-            unit = self.units[number]
-            if unit.owner >= 0:
-                at, left = (
-                    (unit.y, unit.x),
-                    issued + duration_of(table, unit.kind, order) - self.time,
-                )
-                state.order[at] = code_of(order, self.position.width, self.position.height)
-                state.wait[at], state.rank[at] = max(left, 1), rank
+        for rank, (unit, code, left) in enumerate(self._in_progress(table), 1):
+            cell = unit.y, unit.x
+            state.order[cell], state.wait[cell], state.rank[cell] = code, left, rank
+        times = [issued for _, issued in self.pending.values()]
+        last_rank = KEEPS_PLACES if on_kernel and times != sorted(times) else len(self.pending)
         hidden = all(unit.owner != 1 - player for unit in self.position.units)
         return state._replace(
             time=np.asarray(self.time, np.int32),
-            last_rank=np.asarray(len(self.pending), np.int32),
+            last_rank=np.asarray(last_rank, np.int32),
             unseen=np.asarray((codes.PLAYER_1, codes.PLAYER_0)[player] * hidden, np.uint8),
         )
 
+    def _in_progress(self, table: UnitTable) -> Iterator[tuple[Unit, int, int]]:
+        """Each busy unit, its order's code, and the cycles left.
+
+        Java's `issue` checks no legality, so a claim may be on a cell that nobody could enter. Such
+        an order is taken as a NONE.
+        """
+        width, height = self.position.width, self.position.height
+        taken = {(unit.x, unit.y) for unit in self.position.units}
+        for number, (order, issued) in self.pending.items():
+            unit, code = self.units[number], code_of(table, order, width, height)
+            if unit.owner < 0:
+                continue
+            if code < codes.HARVEST:
+                dx, dy = STEPS[order.direction]
+                x, y = cell = unit.x + dx, unit.y + dy
+                is_open = 0 <= x < width and 0 <= y < height and cell not in self.position.walls
+                code = code if is_open and cell not in taken else codes.NONE
+                taken.add(cell)
+            yield unit, code, max(issued + duration_of(table, unit.kind, order) - self.time, 1)
+
     def answer(self, player: int, orders: list[Order]) -> str:
-        """The engine makes an omitted unit wait 10 cycles, so one left idle is told to wait 1."""
+        """The reply that gives these orders, in the message's own format.
+
+        The engine makes an omitted unit wait 10 cycles, so one left idle is told to wait 1.
+        """
         ids = {(self.units[n].x, self.units[n].y): n for n in self.idle(player)}
         given = [(ids.pop((o.x, o.y)), o) for o in orders if (o.x, o.y) in ids]
         given += [(number, Order(*cell, Verb.NONE, duration=1)) for cell, number in ids.items()]
@@ -63,12 +90,16 @@ class Question(NamedTuple):
         return json.dumps([{"unitID": n, "unitAction": writing.order_fields(o)} for n, o in given])
 
 
-def read_question(text: str) -> Question:
+def parse_state(text: str) -> StateMessage:
+    """Parses and checks a game state in XML or JSON."""
     xml = xml_tree.is_xml(text)
     root = xml_tree.parse(text, xml_tree.STATE) if xml else _as_xml(files.parse_json(text))
     time = integer(root.attrib, "time", "the state")
     if not 0 <= time < MAX_CYCLES:
         raise InputError(f"the time is {time}: the range is 0 to {MAX_CYCLES - 1:,}")
+    # The build in gym-microrts 0.6.0 lets a bank go into debt, which buys as little as 0 does.
+    for player in root.iter("rts.Player"):
+        player.set("resources", str(max(integer(player.attrib, "resources", "a player"), 0)))
     position, units = read_position(xml_tree.only(root, xml_tree.MAP))
     pending = {}
     for action in xml_tree.members(root, "actions", "unitAction"):
@@ -81,31 +112,27 @@ def read_question(text: str) -> Question:
             )
         order = read_order(xml_tree.only(action, "UnitAction").attrib, number, units[number])
         pending[number] = order, issued
-    return Question(xml, time, position, units, pending)
+    return StateMessage(xml, time, position, units, pending)
 
 
 def _as_xml(document: Any) -> Element:
-    """The JSON form has the XML's names and numbers, so one reader checks both."""
+    """Turns a JSON state into the XML form, which has the same names, so one reader checks both."""
 
-    def member(owner: Any, name: str, kind: type) -> Any:
-        if not isinstance(owner, dict) or not isinstance(owner.get(name), kind):
-            raise InputError(f"not a game state: '{name}' is missing or of the wrong type")
-        return owner[name]
-
-    def add(parent: Element, tag: str, members: Any) -> Element:
-        if not isinstance(members, dict):
-            raise InputError(f"not a game state: found {files.quoted(members)} for an object")
+    def add(parent: Element, tag: str, members: dict[str, Any]) -> Element:
         plain = {k: str(v) for k, v in members.items() if not isinstance(v, dict | list)}
         return SubElement(parent, tag, plain)
 
-    root, board = add(Element(""), xml_tree.STATE, document), member(document, "pgs", dict)
-    position = add(root, xml_tree.MAP, board)
-    add(position, "terrain", {}).text = member(board, "terrain", str)
-    for name, tag in (("players", "rts.Player"), ("units", "rts.units.Unit")):
-        section = add(position, name, {})
-        for item in member(board, name, list):
-            add(section, tag, item)
-    actions = add(root, "actions", {})
-    for item in member(document, "actions", list):
-        add(add(actions, "unitAction", item), "UnitAction", member(item, "action", dict))
+    with at("not a game state"):
+        root = add(Element(""), xml_tree.STATE, convert(document, dict))
+        board = convert(document.get("pgs"), dict, "pgs")
+        position = add(root, xml_tree.MAP, board)
+        SubElement(position, "terrain").text = convert(board.get("terrain"), str, "pgs.terrain")
+        for name, tag in (("players", "rts.Player"), ("units", "rts.units.Unit")):
+            section = SubElement(position, name)
+            for item in convert(board.get(name), list[dict], f"pgs.{name}"):
+                add(section, tag, item)
+        actions = SubElement(root, "actions")
+        for i, item in enumerate(convert(document.get("actions"), list[dict], "actions")):
+            order = convert(item.get("action"), dict, f"actions[{i}].action")
+            add(add(actions, "unitAction", item), "UnitAction", order)
     return root

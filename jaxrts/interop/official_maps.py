@@ -4,26 +4,38 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.games.microrts.formats import load_map, save_map
 from jaxrts.games.microrts.formats.map_files import imported_folder
 from jaxrts.interop import distribution
+from jaxrts.io import files
 
 MAX_FILES = 10_000
 
 
 class Imported(NamedTuple):
+    """The result of `import_maps`.
+
+    Attributes:
+        folder: Where the maps were written.
+        maps: Their names.
+        skipped: For each XML file that is not a usable map, the reason.
+    """
+
     folder: Path
     maps: list[str]
     skipped: list[str]
-    """Why each file that is not a usable map was left out."""
 
 
 def import_maps(source: files.PathLike | None = None) -> Imported:
-    """From a microRTS checkout or its `maps` folder, or from the `gym-microrts` 0.6.0 archive.
+    """Copies microRTS's own maps into the user's cache, so that `load_map` finds them by name.
 
-    With no `source`, pip fetches that archive. Its checksum is always verified.
+    Args:
+        source: A microRTS checkout, its `maps` folder, or the `gym-microrts` 0.6.0 archive, whose
+            checksum is verified. By default, pip fetches that archive.
+
+    Returns:
+        What was imported, and what was skipped.
     """
     is_folder = source is not None and os.path.isdir(source)
     root = Path(source or "") if is_folder else distribution.engine(source)

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 from jaxtyping import UInt8
 
+from jaxrts.arena.microrts import Arena, MapLike
 from jaxrts.errors import InputError
-from jaxrts.experiments.arena import Arena, MapLike
 from jaxrts.interop import spaces
 from jaxrts.interop.environment import REWARD_WEIGHTS, EnvState, gridnet
-from jaxrts.runner import game_keys
+from jaxrts.runner.play import game_keys
 
 try:
     from pettingzoo import ParallelEnv
@@ -25,7 +25,15 @@ ByAgent = dict[str, Any]
 
 
 class MicroRTSParallelEnv(ParallelEnv):
-    """Self-play in `gridnet`, whose arguments it takes. The masks are in the infos, as `mask`."""
+    """One game of self-play in `gridnet`, for the agents `player_0` and `player_1`.
+
+    Args:
+        maps: the pool that each game's map is drawn from, all of one size.
+        layout: of the observations, as for `gridnet`.
+        reward_weights: `[6]`, as for `gridnet`.
+        render_mode: `rgb_array` or None.
+        engine: as for `MicroRTS`.
+    """
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "jaxrts_microrts_v0",
@@ -40,10 +48,11 @@ class MicroRTSParallelEnv(ParallelEnv):
         layout: str = "plain",
         reward_weights: tuple[float, ...] = REWARD_WEIGHTS,
         render_mode: str | None = None,
+        engine: str = "auto",
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise InputError(f"the render mode is rgb_array or None, not {render_mode!r}")
-        self._env = gridnet(maps, layout=layout, reward_weights=reward_weights)
+        self._env = gridnet(maps, layout=layout, reward_weights=reward_weights, engine=engine)
         self._cells = self._env.starts.piece[..., 0].size
         self.possible_agents = ["player_0", "player_1"]
         self.agents: list[str] = []
@@ -56,12 +65,23 @@ class MicroRTSParallelEnv(ParallelEnv):
         self._state: EnvState | None = None
 
     def observation_space(self, agent: str) -> Any:
+        """Returns the agent's `Box` of one-hot planes, `[H, W, P]`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Any:
+        """Returns the agent's `MultiDiscrete` of seven choices for each cell, `[H * W * 7]`."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
+        """Starts a game.
+
+        Args:
+            seed: restarts the sequence of games; with None it goes on.
+            options: ignored.
+
+        Returns:
+            The observations and the infos, by agent. An info's `mask` is `[H * W, 78]`.
+        """
         if seed is not None:
             self._seed, self._games = seed, 0
         self._state, step = self._env.reset(game_keys(self._seed, np.array([self._games])))
@@ -69,6 +89,14 @@ class MicroRTSParallelEnv(ParallelEnv):
         return self._outputs(spaces.fetched(step))[::4]
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        """Plays one cycle.
+
+        Args:
+            actions: `[H * W * 7]` for each agent.
+
+        Returns:
+            The observations, rewards, terminations, truncations and infos, by agent.
+        """
         if self._state is None or not self.agents:
             raise InputError("no game is in progress: call reset")
         if set(actions) != set(self.agents):
@@ -83,7 +111,7 @@ class MicroRTSParallelEnv(ParallelEnv):
         return self._outputs(step)
 
     def render(self) -> UInt8[np.ndarray, "640 640 3"] | None:
-        """The last position at which the game was running."""
+        """Returns an image, `[640, 640, 3]`, of the last position before the game's end."""
         return spaces.image(self._state) if self.render_mode and self._state else None
 
     def _outputs(self, step: Any) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:

@@ -1,4 +1,4 @@
-"""Our agents against Java bots, with the Java engine as the referee."""
+"""Playing our agents against Java bots, with the Java engine as the referee."""
 
 import contextlib
 import dataclasses
@@ -13,17 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from jaxrts import files
-from jaxrts.arguments import check_range, check_seed
+from jaxrts.arena.agents import Agent, identify, resolve
+from jaxrts.arena.engines import engine_run
+from jaxrts.arena.microrts import Arena
+from jaxrts.arena.scores import Tally, tally
 from jaxrts.errors import InputError
-from jaxrts.experiments.agents import Agent, as_policy, identify, label
-from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.progress import progress_bar
-from jaxrts.experiments.record import Record
-from jaxrts.experiments.store import optional_run
 from jaxrts.games.microrts import UnitTable, save_map, unit_table
 from jaxrts.interop import distribution
 from jaxrts.interop.server import Server
+from jaxrts.io import files, programs
+from jaxrts.io.arguments import check_range, check_seed
+from jaxrts.io.progress import progress_bar
+from jaxrts.store import Journal
 
 JAVA_BOTS = {
     "RandomBiased": "ai.RandomBiasedAI",
@@ -49,8 +50,8 @@ _LANGUAGES = {"xml": 1, "json": 2}
 
 
 @dataclasses.dataclass(frozen=True)
-class VersusResult(Record):
-    """Our agent's record."""
+class VersusResult(Tally):
+    """Our agent's results against a Java bot."""
 
     agents: tuple[str, str]
     crashes: int
@@ -75,46 +76,67 @@ def versus(
     out: files.PathLike | None = None,
     progress: bool = False,
 ) -> VersusResult:
-    """Plays `games` games against one of `JAVA_BOTS`, taking maps and seats as `match` does.
+    """Plays an agent against a Java bot on the Java engine, taking maps and seats as `match` does.
 
-    The bot gets `milliseconds` for a decision, and our agent keeps its own budget. The referee
-    times both, and calls a decision late that takes over a fifth longer.
+    Args:
+        agent: A policy, its text or the path of a saved one. It keeps its own budget.
+        bot: One of `JAVA_BOTS`.
+        arena: The maps and the rules, with a stock unit table.
+        games: How many to play in all.
+        milliseconds: The bot's time for a decision. Either side's decision counts as late if it
+            takes over a fifth longer.
+        seed: Fixes our agent's choices.
+        language: The socket protocol, `json` or `xml`.
+        out: A run folder, which lets the same call resume and receives `result.json`.
+        progress: Whether to show a progress bar on stderr.
+
+    Returns:
+        The agent's `Tally`, the bot's `crashes`, and the times of both sides' `decisions`.
     """
-    names = {name.lower(): name for name in JAVA_BOTS}
+    names = {known.lower(): known for known in JAVA_BOTS}
     if (bot := names.get(bot.lower().replace("_", "").removesuffix("ai"), bot)) not in JAVA_BOTS:
         raise InputError(f"{files.quoted(bot)} is not one of the Java bots: {', '.join(JAVA_BOTS)}")
     if language not in _LANGUAGES:
         raise InputError(f"the language is json or xml, not {files.quoted(language)}")
-    policy, version = as_policy(agent), _version(arena.game.table)
+    (name, policy), version = resolve(agent), _version(arena.game.table)
     check_range("the number of games", games, 1, MAX_GAMES)
     check_range("milliseconds", milliseconds, 1, 3_600_000)
     check_seed(seed)
-    config = {"bot": bot, "milliseconds": milliseconds, "games": games, "seed": seed}
-    config |= arena.config()
-    with contextlib.ExitStack() as stack:
-        run = stack.enter_context(
-            optional_run(out, "versus", lambda: {"agent": identify(policy), **config})
-        )
-        rows = list(run.read_chunks("games")) if run else []
+
+    def config() -> dict[str, Any]:
+        sizes = {"milliseconds": milliseconds, "games": games, "seed": seed}
+        return {"agent": identify(policy), "bot": bot, **sizes, **arena.config()}
+
+    with (
+        engine_run(out, "versus", config, arena, policy.costly) as (run, arena),
+        contextlib.ExitStack() as stack,
+    ):
+        journal = Journal(run, "games")
+        rows = list(journal.chunks())
         if len(rows) < games:
-            troubles: list[str] = []
-            server = Server(policy, port=0, seed=seed, first_game=len(rows), log=troubles.append)
+            server_log: list[str] = []
+            server = Server(
+                policy,
+                port=0,
+                seed=seed,
+                first_game=len(rows),
+                log=server_log.append,
+                engine=arena.game.engine,
+            )
             port = stack.enter_context(server.in_background()).port
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             rules = [version, int(arena.game.table.conflict), arena.max_cycles]
             arguments = [JAVA_BOTS[bot], milliseconds, *rules, port, _LANGUAGES[language]]
-            play = stack.enter_context(_referee(folder, arguments, troubles))
+            play = stack.enter_context(_referee(folder, arguments, server_log))
             report = stack.enter_context(progress_bar(games, "games", progress, len(rows)))
             for number in range(len(rows), games):
                 index, seat = map(int, arena.rotation(np.array(number)))
                 save_map(folder / "map.xml", arena.maps[index])
                 rows.append(_row(play(seat), seat, milliseconds))
-                if run:
-                    run.append_chunk("games", number, rows[-1])
+                journal.append(rows[-1])
                 report(1)
-        result = _result(rows, (label(agent), bot))
-        if run:
-            run.write_json("result.json", result.to_json())
+        result = _result(rows, (name, bot))
+        run.write_json("result.json", result.to_json())
     return result
 
 
@@ -127,7 +149,7 @@ def _version(table: UnitTable) -> int:
 
 @contextlib.contextmanager
 def _referee(
-    folder: Path, arguments: list[Any], troubles: list[str]
+    folder: Path, arguments: list[Any], server_log: list[str]
 ) -> Iterator[Callable[[int], Any]]:
     """Yields a function that plays a game in a seat. Bots that write files do so in `folder`."""
     java = distribution.jdk_program("java")
@@ -137,7 +159,7 @@ def _referee(
         )
     command = [java, "-Djava.awt.headless=true", "-cp", classpath, "Referee", *map(str, arguments)]
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL, **pipes) as process:
+    with programs.spawn(command, cwd=folder, stderr=subprocess.DEVNULL, **pipes) as process:
 
         def play(seat: int) -> Any:
             assert process.stdin and process.stdout
@@ -148,7 +170,7 @@ def _referee(
             played = json.loads(line) if line else {"error": "its process ended"}
             if "error" in played:
                 raise InputError(
-                    f"the Java engine failed: {'; '.join([played['error'], *troubles])}"
+                    f"the Java engine failed: {'; '.join([played['error'], *server_log])}"
                 )
             return played
 
@@ -171,7 +193,7 @@ def _row(played: dict[str, Any], seat: int, budget: int) -> dict[str, Any]:
 
 
 def _result(rows: list[dict[str, Any]], agents: tuple[str, str]) -> VersusResult:
-    record, crashed, decisions = (
+    counts, crashed, decisions = (
         np.stack([row[name] for row in rows]) for name in ("record", "crashed", "decisions")
     )
     sides = tuple(
@@ -180,5 +202,6 @@ def _result(rows: list[dict[str, Any]], agents: tuple[str, str]) -> VersusResult
             decisions.sum(axis=0).tolist(), decisions[..., -1].max(axis=0).tolist(), strict=True
         )
     )
-    counts = dataclasses.asdict(Record(*record.sum(axis=0).tolist()))
-    return VersusResult(**counts, agents=agents, crashes=int(crashed.sum()), decisions=sides)
+    return VersusResult(
+        **vars(tally(counts)), agents=agents, crashes=int(crashed.sum()), decisions=sides
+    )

@@ -10,8 +10,7 @@ from PIL import ImageOps
 from jaxrts.errors import InputError
 from jaxrts.game import take
 from jaxrts.games.microrts import picture, to_map
-from jaxrts.games.microrts.gridnet import SIZES
-from jaxrts.games.microrts.gridnet.planes import LAYOUTS
+from jaxrts.games.microrts.grid_codes import LAYOUTS, SIZES
 from jaxrts.interop.environment import EnvState, GridNet, TimeStep
 
 try:
@@ -31,6 +30,7 @@ def action_space(cells: int) -> spaces.MultiDiscrete:
 
 
 def checked_actions(actions: Any, rows: int, cells: int) -> Int32[np.ndarray, "rows U 7"]:
+    """Reshapes actions to `[rows, cells, 7]`, and refuses any that are not whole numbers."""
     array, shape = np.asarray(actions), (rows, cells, len(SIZES))
     if array.size != np.prod(shape) or array.dtype.kind not in "iuf":
         raise InputError(
@@ -44,7 +44,7 @@ def checked_actions(actions: Any, rows: int, cells: int) -> Int32[np.ndarray, "r
 
 
 def fetched(step: TimeStep) -> TimeStep:
-    """The step as NumPy arrays, if its games could go on."""
+    """Copies the step to NumPy arrays, and raises if a game has no result."""
     step = jax.device_get(step)
     if np.isnan(step.reward).any():
         raise InputError(
@@ -55,7 +55,7 @@ def fetched(step: TimeStep) -> TimeStep:
 
 
 def image(state: EnvState) -> UInt8[np.ndarray, "640 640 3"]:
-    """The first game."""
+    """Draws the first game."""
     game = take(jax.device_get(state.games), 0)
     board = picture.board(to_map(game), int(game.time), _PIXELS - 32)
     return np.array(ImageOps.pad(board, (_PIXELS, _PIXELS), color="white"))

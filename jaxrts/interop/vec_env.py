@@ -1,4 +1,4 @@
-"""Stands in for MicroRTS-Py's `MicroRTSGridModeVecEnv`. Axes: `N` environments, `U` cells."""
+"""A replacement for MicroRTS-Py's vector environment. Axes: `N` environments, `U` cells."""
 
 import dataclasses
 import os
@@ -8,19 +8,20 @@ from typing import Any, ClassVar
 import numpy as np
 from jaxtyping import Bool, Float, Float64, Int, Int32, UInt8
 
-from jaxrts.arguments import check_range, check_seed
+from jaxrts.arena.agents import Agent, as_policy, text_of
+from jaxrts.arena.microrts import Arena, MapLike
 from jaxrts.errors import InputError
-from jaxrts.experiments.agents import Agent, as_policy, text_of
-from jaxrts.experiments.arena import Arena, MapLike
 from jaxrts.game import take
 from jaxrts.games.microrts import Map, load_map, to_map
 from jaxrts.games.microrts.formats.map_files import find_imported
 from jaxrts.games.microrts.gridnet import SIZES
+from jaxrts.games.microrts.viewer import board_text
 from jaxrts.interop import spaces
 from jaxrts.interop.environment import MAX_STEPS, REWARDS, EnvState, GridNet, TimeStep, gridnet
 from jaxrts.interop.official_maps import import_maps
-from jaxrts.runner import game_keys
-from jaxrts.viewer import board_text
+from jaxrts.io.arguments import check_range, check_seed
+from jaxrts.runner.adapter import has_act
+from jaxrts.runner.play import game_keys
 
 __all__ = ["MicroRTSGridModeVecEnv"]
 
@@ -39,10 +40,21 @@ class _Group:
 
 
 class MicroRTSGridModeVecEnv:
-    """Rows 2i and 2i + 1 of the self-play environments are one game. Bot environments follow.
+    """MicroRTS-Py's vector environment of this name, on NumPy arrays and without Java.
 
-    Each of `ai2s` is an agent, or a function that is given the unit table and makes one. `layout`
-    replaces `partial_obs`, and `seed` fixes the opponents' choices.
+    Args:
+        num_selfplay_envs: an even number. They come first, and rows 2i and 2i + 1 are one game.
+        num_bot_envs: the environments that play against `ai2s`.
+        partial_obs: whether there is fog of war.
+        max_steps: the cycle limit.
+        render_theme: ignored.
+        frame_skip: ignored.
+        ai2s: for each bot environment an agent, or a function from the unit table to one.
+        map_paths: one map, or one for each environment, all of one size.
+        reward_weight: `[6]`, as for `gridnet`.
+        layout: as for `gridnet`, in place of `partial_obs`.
+        seed: fixes the opponents' choices.
+        engine: as for `MicroRTS`.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -67,6 +79,7 @@ class MicroRTSGridModeVecEnv:
         *,
         layout: str | None = None,
         seed: int = 0,
+        engine: str = "auto",
     ) -> None:
         self.num_selfplay_envs = check_range("num_selfplay_envs", num_selfplay_envs, 0, MAX_ENVS)
         self.num_bot_envs = check_range("num_bot_envs", num_bot_envs, 0, MAX_ENVS)
@@ -79,7 +92,7 @@ class MicroRTSGridModeVecEnv:
         if len(paths) not in (1, self.num_envs):
             raise InputError(f"give one map, or one for each environment, not {len(paths)}")
         pool = list(dict.fromkeys(paths))
-        arena = Arena(map(_map, pool), max_cycles=max_steps)
+        arena = Arena(map(_map, pool), max_cycles=max_steps, engine=engine)
         self._maps = np.resize([pool.index(path) for path in paths], self.num_envs)
         options: dict[str, Any] = {
             "layout": layout or ("fog" if partial_obs else "plain"),
@@ -87,8 +100,10 @@ class MicroRTSGridModeVecEnv:
         }
         pairs = np.arange(num_selfplay_envs).reshape(-1, 2)
         self._groups = [_Group(gridnet(arena, **options), pairs)] if num_selfplay_envs else []
-        bots = [as_policy(ai(arena.game.table) if callable(ai) else ai) for ai in ai2s]
-        names = [text_of(bot) or id(bot) for bot in bots]
+        table = arena.game.table
+        given: list[Any] = [ai(table) if callable(ai) and not has_act(ai) else ai for ai in ai2s]
+        bots = list(map(as_policy, given))
+        names = [text_of(bot) or id(own) for bot, own in zip(bots, given, strict=True)]
         for name in dict.fromkeys(names):
             rows = num_selfplay_envs + np.flatnonzero([other == name for other in names])
             self._groups.append(_Group(gridnet(arena, bots[names.index(name)], **options), rows))
@@ -106,11 +121,12 @@ class MicroRTSGridModeVecEnv:
         self.seed(seed)
 
     def seed(self, seed: int | None = None) -> list[int]:
-        """Takes effect at the next `reset`."""
+        """Sets the seed from the next `reset` on, and returns it once for each environment."""
         self._seed, self._resets = check_seed(seed or 0), 0
         return [self._seed] * self.num_envs
 
     def reset(self) -> Int32[np.ndarray, "N H W P"]:
+        """Starts new games, and returns their observations, `[N, H, W, P]`."""
         self._steps = []
         for group in self._groups:
             first = group.rows.reshape(len(group.rows), -1)[:, 0]
@@ -121,13 +137,16 @@ class MicroRTSGridModeVecEnv:
         return self._joined(lambda step: step.observation, np.int32)
 
     def get_action_mask(self) -> Int32[np.ndarray, "N U 78"]:
+        """Returns the legal values of each cell's seven choices, `[N, U, 78]`."""
         return self._joined(lambda step: step.mask, np.int32)
 
     @property
     def source_unit_mask(self) -> Int32[np.ndarray, "N U"]:
+        """Which cells hold an idle unit of the learner, `[N, U]`."""
         return self._joined(lambda step: step.mask[..., 0], np.int32)
 
     def step_async(self, actions: Any) -> None:
+        """Keeps the `actions`, which reshape to `[N, U, 7]`, for `step_wait`."""
         self._actions = spaces.checked_actions(actions, self.num_envs, self.height * self.width)
 
     def step_wait(
@@ -138,6 +157,7 @@ class MicroRTSGridModeVecEnv:
         Bool[np.ndarray, " N"],
         list[dict[str, Any]],
     ]:
+        """Plays the actions given to `step_async`, and returns what `step` does."""
         if not self._steps or self._actions is None:
             raise InputError("call reset, and give actions, before a step")
         results = [g.env.step(g.state, self._actions[g.rows]) for g in self._groups]  # type: ignore[arg-type]
@@ -158,11 +178,19 @@ class MicroRTSGridModeVecEnv:
         return seen, raw @ self.reward_weight, done, infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, list[dict[str, Any]]]:
+        """Plays one cycle, and replaces the games that end with new ones.
+
+        Args:
+            actions: anything that reshapes to `[N, U, 7]`.
+
+        Returns:
+            The observations `[N, H, W, P]`, rewards `[N]`, dones `[N]`, and a list of infos.
+        """
         self.step_async(actions)
         return self.step_wait()
 
     def render(self, mode: str | None = None) -> UInt8[np.ndarray, "640 640 3"] | None:
-        """The first game: an image, or with `human` text on stdout."""
+        """Returns an image of the first game, `[640, 640, 3]`, or with `human` prints it."""
         if (state := self._groups[0].state) is None:
             raise InputError("call reset before render")
         if mode != "human":
@@ -172,17 +200,19 @@ class MicroRTSGridModeVecEnv:
         return None
 
     def close(self) -> None:
-        """There is no Java machine to stop."""
+        """Does nothing, since there is no Java process to stop."""
 
     def getattr_depth_check(self, name: str, already_found: bool) -> str | None:
-        """For Stable-Baselines3's wrappers, as are the next two."""
+        """For Stable-Baselines3: this class's name, if a wrapper hides its attribute `name`."""
         hidden = already_found and hasattr(self, name)
         return f"{__name__}.{type(self).__name__}" if hidden else None
 
     def get_attr(self, name: str, indices: Any = None) -> list[Any]:
+        """For Stable-Baselines3: the attribute `name`, once for each environment asked for."""
         return [getattr(self, name)] * (self.num_envs if indices is None else np.size(indices))
 
     def env_is_wrapped(self, wrapper: type, indices: Any = None) -> list[bool]:
+        """For Stable-Baselines3: False for each environment asked for."""
         return [False] * (self.num_envs if indices is None else np.size(indices))
 
     def _joined(self, field: Callable[[TimeStep], Any], dtype: type) -> Any:
@@ -199,7 +229,7 @@ class MicroRTSGridModeVecEnv:
 
 
 def _map(given: MapLike) -> Map:
-    """MicroRTS-Py's paths lead into its own package, whose maps are imported when first needed."""
+    """Loads a map. Paths into MicroRTS-Py's own package have its maps imported on first use."""
     if isinstance(given, Map):
         return given
     if isinstance(given, str) and given.startswith("maps/") and not os.path.lexists(given):

@@ -1,7 +1,5 @@
-"""Watching traces: in a terminal, as a GIF, and as a web page."""
+"""A released import path, kept for users' programs: see `jaxrts.games.microrts.viewer`."""
 
-from jaxrts.viewer.gif import save_gif
-from jaxrts.viewer.page import save_html
-from jaxrts.viewer.terminal import board_text, watch
+from jaxrts.games.microrts.viewer import board_text, save_gif, save_html, watch
 
 __all__ = ["board_text", "save_gif", "save_html", "watch"]

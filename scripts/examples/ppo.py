@@ -16,10 +16,10 @@ from tqdm import trange
 
 import jaxrts
 from jaxrts.experiments import Arena, match, save_policy
-from jaxrts.experiments.store import open_run
 from jaxrts.games.microrts import load_map, parse_map, save_map
 from jaxrts.games.microrts.gridnet import convnet, convolve, log_probability, sample_actions
 from jaxrts.interop import GridNet, gridnet
+from jaxrts.store import open_run
 
 SMALL = """
     20 .  .  .  .

@@ -17,19 +17,23 @@ import util.Pair;
 final class Traces {
     private Traces() {}
 
-    /** For each file, the cycle of its first difference, or -1. */
-    static JsonObject differences(List<String> files) throws Exception {
+    /**
+     * For each file, the cycle of its first difference, or -1. With `idleOnly`, an order to a busy
+     * unit is a difference too.
+     */
+    static JsonObject differences(List<String> files, boolean idleOnly) throws Exception {
         JsonArray cycles = new JsonArray();
         for (String file : files) {
             try (ZipInputStream zip = new ZipInputStream(new FileInputStream(file))) {
                 zip.getNextEntry();
-                cycles.add(firstDifference(new Trace(new SAXBuilder().build(zip).getRootElement())));
+                Trace trace = new Trace(new SAXBuilder().build(zip).getRootElement());
+                cycles.add(firstDifference(trace, idleOnly));
             }
         }
         return new JsonObject().add("differences", cycles);
     }
 
-    private static int firstDifference(Trace trace) {
+    private static int firstDifference(Trace trace, boolean idleOnly) {
         PhysicalGameState first = trace.getEntries().get(0).getPhysicalGameState();
         GameState state = new GameState(first.clone(), trace.getUnitTypeTable());
         for (TraceEntry entry : trace.getEntries()) {
@@ -38,7 +42,7 @@ final class Traces {
             PlayerAction[] lists = {new PlayerAction(), new PlayerAction()};
             for (Pair<Unit, UnitAction> order : entry.getActions()) {
                 Unit unit = state.getPhysicalGameState().getUnitAt(order.m_a.getX(), order.m_a.getY());
-                if (state.getUnitAction(unit) != null) return entry.getTime();
+                if (idleOnly && state.getUnitAction(unit) != null) return entry.getTime();
                 lists[unit.getPlayer()].addUnitAction(unit, new UnitAction(order.m_b));
             }
             for (PlayerAction list : lists) state.issueSafe(list);

@@ -9,6 +9,7 @@ import pytest
 
 from jaxrts.cli import output
 from jaxrts.experiments import Arena
+from jaxrts.games.microrts import MicroRTS, self_test
 from tests.games.microrts.formats.samples import MAP_XML, entry_xml, trace_xml
 
 ATTACKS, WAITS = "weights(0,0,0,0,0,1)", "weights(1,0,0,0,0,0)"
@@ -61,6 +62,7 @@ def test_tournament_prints_the_best_first(run):
     assert result["score"] == [[None, 0.125], [0.875, None]]
 
 
+@pytest.mark.slow
 def test_verify_exits_1_on_a_difference(run, tmp_path):
     richer = MAP_XML.replace('resources="7"', 'resources="8"')
     (tmp_path / "same.xml").write_text(trace_xml(entry_xml(0), entry_xml(5)))
@@ -96,11 +98,14 @@ def test_bench_reports_its_conditions(run):
         ("match biased biased --max-cycles 0", "--max-cycles"),
         ("match biased biased --table 4", "versions 1, 2 and 3"),
         ("match biased biased --table missing.json", "missing.json: no such file"),
-        ("match biased biased --conflict 0", "--conflict"),
+        ("match biased biased --conflict 4", "--conflict"),
         ("match biased biased --out duel.txt", "is a file"),
         ("match biased biased --out .", "not a run folder"),
         ("verify missing.zip", "missing.zip: no such file"),
         ("verify broken.xml", "broken.xml: "),
+        ("match random random --game tron --table 2", "mean nothing in Tron"),
+        ("combat fit duel.txt --save duel.txt", "duel.txt is an input"),
+        ("tron referee duel.txt a b --save duel.txt", "duel.txt is an input"),
         ("tournament biased", "from 2 to 64 agents"),
         ("bench playouts --start 3000", "no game lasts until cycle 3000"),
         ("bench playouts --cycles 0", "playout length must be"),
@@ -125,6 +130,15 @@ def test_ctrl_c_ends_quietly(run, monkeypatch):
     assert "Traceback" not in err
 
 
+def test_a_match_imports_no_other_command():
+    code = "import sys, jaxrts.cli; jaxrts.cli.main(); print(*sys.modules)"
+    line = [sys.executable, "-c", code, "match", "biased", "random", "--games", "0"]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert "number of games must be" in done.stderr
+    others = {"chex", "jaxrts.experiments", "jaxrts.interop", "jaxrts.learners", "jaxrts.combat"}
+    assert "jaxrts.cli.match" in done.stdout.split() and not others & set(done.stdout.split())
+
+
 def test_json_holds_no_nan(capsys):
     output.show({"values": np.array([1.5, np.nan, -np.inf])}, "", as_json=True)
     assert strict_json(capsys.readouterr().out) == {"values": [1.5, None, None]}
@@ -134,12 +148,13 @@ def test_version(run):
     assert run("--version") == (0, f"jaxrts {metadata.version('microrts-jax')}\n", "")
 
 
+def test_the_tron_bot_makes_its_first_move_without_jax():
+    code = "import sys, jaxrts.cli; jaxrts.cli.main(); print('jax' in sys.modules)"
+    bot = [sys.executable, "-c", code, "tron", "bot", "--seconds", "0.01"]
+    assert subprocess.check_output(bot, input="4 1\n1  2\n", text=True) == "2\nFalse\n"
+
+
 @pytest.mark.skipif(os.name != "posix", reason="a closed pipe is another error elsewhere")
-def test_the_tron_bot_can_make_its_first_move_before_jax_is_imported():
-    code = "import sys, jaxrts.cli.program; print('jax' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
-
-
 def test_the_program_starts_light_and_a_closed_pipe_ends_it_quietly():
     reader, writer = os.pipe()
     os.close(reader)
@@ -151,4 +166,20 @@ def test_the_program_starts_light_and_a_closed_pipe_ends_it_quietly():
     assert all(line.startswith("import time:") for line in lines)
     imported = {line.split("|")[-1].strip() for line in lines}
     assert "jaxrts.cli" in imported
-    assert not imported & {"matplotlib", "optax", "scipy.optimize", "scipy.stats"}
+    assert not imported & {"chex", "matplotlib", "optax", "scipy.optimize", "scipy.stats"}
+
+
+@pytest.mark.slow
+def test_the_self_test_finds_both_engines_exact(command):
+    status, out, _ = command("doctor", "--self-test", "--json")
+    tested = json.loads(out)["self_test"]
+    assert status == 0 and set(tested) == {"kernel", "arrays"}
+    assert all(own["exact"] and own["playouts_per_second"] > 0 for own in tested.values())
+
+
+def test_the_self_test_fails_on_a_wrong_game(command, monkeypatch):
+    monkeypatch.setattr(self_test, "CYCLES", self_test.CYCLES + 2)
+    monkeypatch.setattr(MicroRTS, "engine_in_use", "kernel")  # It compiles sooner.
+    monkeypatch.setattr("jaxrts.experiments.benchmarks.self_test._SECONDS", 0.01)
+    status, out, _ = command("doctor", "--self-test")
+    assert status == 1 and "FAILED: its playouts and games" in out

@@ -7,8 +7,8 @@ import pytest
 import jaxrts
 from jaxrts import InputError, combat
 from jaxrts.combat import frames
+from jaxrts.combat.combats import Fighter
 from jaxrts.combat.detection import Frame, detect
-from jaxrts.combat.records import Fighter
 from jaxrts.experiments.combats import extraction, play_combats, read_combats
 from jaxrts.games.microrts import MicroRTS, bot, parse_map, record
 from jaxrts.games.microrts.positions import from_map
@@ -67,6 +67,21 @@ def test_a_damaged_rcd_file_is_named(tmp_path, old, new, error):
 
 
 @pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("1,150\n", "", "a unit neither died nor survived"),
+        ("Terran_Marine", "Terran_Bunker", "unknown type Terran_Bunker"),
+        ("10,10,40", "10,10,0", "impossible hit points or place"),
+        ("PARTICIPATED\n2", "PARTICIPATED\n7", "not two armies"),
+    ],
+)
+def test_an_unusable_rcd_combat_is_skipped_and_counted(tmp_path, old, new, cause):
+    (tmp_path / "a.rcd").write_text(RCD.replace(old, new))
+    found, skipped = read_combats([tmp_path])
+    assert not found.combats and skipped == {"mines": 1, cause: 1}
+
+
+@pytest.mark.parametrize(
     ("time", "alive", "attacks", "ending", "members"),
     [
         (5, [0, 2, 3], {}, "ARMY_DESTROYED", 2),
@@ -85,6 +100,14 @@ def test_how_a_combat_ends(time, alive, attacks, ending, members):
     assert (first.ending, first.end, len(first.fighters)) == (ending, time, members)
 
 
+def test_a_combat_takes_in_the_units_within_two_hops():
+    places = [(0, 0), (1, 1), (0, 5), (0, 10), (0, 16)]
+    units = {n: Fighter(army, 0, x, 0, 1, None) for n, (army, x) in enumerate(places)}
+    first = Frame(0, units, {0: 1}, lambda: None)
+    (found,) = detect([first, Frame(5, {1: units[1]}, {}, lambda: None)], "game")
+    assert [unit.x for unit in found.fighters] == [0, 1, 5, 10]
+
+
 def test_a_trace_gives_the_combats_of_the_game_that_it_records():
     game, rush, played = MicroRTS(), bot("worker_rush"), play_combats(6).combats
     maps = [extraction.skirmish(np.random.default_rng([0, n]), game.table) for n in range(6)]
@@ -99,6 +122,7 @@ def test_javas_traces_have_combats(shared_data):
     assert any(unit.died for own in found.combats for unit in own.fighters)
 
 
+@pytest.mark.slow
 def test_extract_fit_predict_and_evaluate(command, tmp_path):
     assert command("combat", "extract", "--games", 300, "--out", "run")[0] == 0
     saved = (tmp_path / "combats.json").read_bytes()
@@ -112,6 +136,7 @@ def test_extract_fit_predict_and_evaluate(command, tmp_path):
         name: own["similarity"] for name, own in (result["models"] | result["baselines"]).items()
     }
     assert len(scores) == 13 and result["simulation"]["similarity"] > 0.92
+    assert result["simulation"]["winner_accuracy"] > 0.8
     assert scores["decreased_spatial_tuned"] > scores["decreased_tuned"] + 0.03
     for name in ("sustained", "decreased"):
         assert (
@@ -122,12 +147,19 @@ def test_extract_fit_predict_and_evaluate(command, tmp_path):
     assert {own["winner"] for own in found["models"].values()} == {0}
 
     (tmp_path / "combat-model.json").write_text(text := '{"jaxrts_combat_model": 1, "units": 3}')
-    assert "units must be" in command("combat", "fit", "combats.json")[2]
+    assert "types is missing" in command("combat", "fit", "combats.json")[2]
     assert (tmp_path / "combat-model.json").read_text() == text
 
 
+def test_a_game_keeps_the_id_by_which_fitted_files_know_it(tmp_path):
+    (tmp_path / "a.rcd").write_text(RCD)
+    assert read_combats([tmp_path])[0].combats[0].game == "25d92795daf301ff"
+
+
 def test_predict_knows_starcraft_and_refuses_nonsense(command):
-    assert command("combat", "predict", "2 zealot", "1 corsair")[1].count("stalemate") == 3
+    assert command("combat", "predict", "2 zerglings", "1 corsair")[1].count("stalemate") == 3
+    in_parts = command("combat", "predict", "Light + 2 Light; Light=1", "Worker")[1]
+    assert in_parts == command("combat", "predict", "4 Light", "Worker")[1]
     assert "'Ork' is not one of" in command("combat", "predict", "2 Light", "3 Ork")[2]
     assert "not a group" in command("combat", "predict", "2 Light", "3")[2]
 

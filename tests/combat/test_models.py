@@ -2,10 +2,10 @@ import jax
 import numpy as np
 import pytest
 
-from jaxrts import combat
+from jaxrts import InputError, combat
 from jaxrts.combat import Armies, Parameters
+from jaxrts.combat.combats import Combat, Combats, Fighter
 from jaxrts.combat.learning import borda, learned_dpf
-from jaxrts.combat.records import Combat, Combats, Fighter
 
 MODELS = combat.sustained, combat.decreased, combat.lanchester
 SOLDIER, GUNNER, PLANE, BOMBER = np.eye(4)
@@ -64,6 +64,7 @@ def test_dual_attackers_clear_one_layer_after_the_other():
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_a_batch_of_starcraft_fights_is_sound_and_equals_vmap(model):
     units, dice = combat.starcraft_roster().parameters, np.random.default_rng(0)
     count = dice.integers(1, 9, (2, 40, 64)) * (dice.random((2, 40, 64)) < 0.06)
@@ -99,3 +100,45 @@ def test_learning_from_kills():
 def test_similarity():
     count = np.stack([5 * SOLDIER, 2 * PLANE + GUNNER])
     assert combat.similarity(count, count * [[1], [0]], np.stack([3 * SOLDIER, PLANE])) == 1 - 3 / 8
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("marines", "Terran_Marine"),
+        ("Zergling", "Zerg_Zergling"),
+        ("zerg zerglings", "Zerg_Zergling"),
+        ("SCVs", "Terran_SCV"),
+        ("sunken colonies", "Zerg_Sunken_Colony"),
+        ("Heavies", "Heavy"),
+        ("marin", None),
+        ("lings", None),
+    ],
+)
+def test_a_type_is_found_as_people_type_it(typed, name):
+    rosters = combat.starcraft_roster(), combat.microrts_roster()
+    found = [own.names[own.find(typed)] for own in rosters if own.find(typed) is not None]
+    assert found == ([name] if name else [])
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    ("arguments", "error"),
+    [
+        ((UNITS, Armies(np.ones((4, 2)))), r"the armies must be \[2, 4, \*batch\].*\(4, 2\)"),
+        ((UNITS, Armies(np.ones((2, 4, 3)), np.ones((2, 4)))), "the armies must be"),
+        ((UNITS, Armies(np.ones((2, 4))), np.ones(2)), "the horizon must be"),
+        ((UNITS._replace(dpf=HITS[:1]), Armies(np.ones((2, 4)))), "the parameters must be"),
+    ],
+)
+def test_a_wrong_shape_is_refused(model, arguments, error):
+    with pytest.raises(InputError, match=error):
+        model(*arguments)
+
+
+@pytest.mark.parametrize(
+    "shapes", [[(4, 2)] * 3, [(2, 4), (2, 1), (2, 4)], [(2, 2, 2), (2, 2, 2), (2, 2)]]
+)
+def test_similarity_refuses_unlike_shapes(shapes):
+    with pytest.raises(InputError, match="count, predicted and actual must be"):
+        combat.similarity(*map(np.ones, shapes))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jaxrts import InputError, combat
-from jaxrts.combat.records import Board, Combat, Combats, Fighter, Pending
+from jaxrts.combat.combats import Board, Combat, Combats, Fighter, Pending
 from jaxrts.combat.spatial import learned_correction
 from jaxrts.game import join, take
 from jaxrts.games.microrts import Kind, Map, Unit, parse_map
@@ -59,6 +59,14 @@ def test_what_cannot_be_deployed_is_refused():
         combat.deploy(Map(20, 20, horde))
     with pytest.raises(InputError, match="only combats of microRTS"):
         combat.deploy([fight()._replace(board=None)])
+
+
+def test_a_wrong_shape_is_refused():
+    units = combat.deploy(parse_map("banks 0 0\nW0 W0 R1"))
+    with pytest.raises(InputError, match="the units must be"):
+        combat.spatial(units._replace(hp=units.hp[:, :1]))
+    with pytest.raises(InputError, match="the horizon must be"):
+        combat.spatial(units, np.ones(2))
 
 
 def test_a_wide_batch_ends_as_its_parts_do():

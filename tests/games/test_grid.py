@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jaxrts import backend
+from jaxrts.compute import backend
 from jaxrts.games.grid import around, shifted
 
 

@@ -41,6 +41,7 @@ def actions(cell=0, *choices):
     return chosen
 
 
+@pytest.mark.slow
 def test_planes_masks_and_rewards_are_those_of_the_java_environment(java):
     script = Path(__file__).resolve().parents[2] / "scripts" / "compare_gridnet.py"
     command = [sys.executable, script, "check", "--layout=fog", "--steps=320", "--max-steps=300"]
@@ -89,15 +90,15 @@ def test_a_choice_out_of_range_gives_no_result(env):
 def test_a_game_does_not_depend_on_its_batch(env):
     env = dataclasses.replace(env, opponent=parse_agent("biased"))
 
-    def course(keys, step):
+    def timeline(keys, step):
         state, seen = env.reset(keys)[0], []
         for _ in range(30):
             state, now = step(state, actions()[0] if keys.ndim == 0 else actions())
             seen.append(now.observation)
         return np.stack(seen)
 
-    together = course(KEYS, env.step)
-    assert np.array_equal(course(KEYS[3], env.step), together[:, 3])
+    together = timeline(KEYS, env.step)
+    assert np.array_equal(timeline(KEYS[3], env.step), together[:, 3])
     assert not np.array_equal(together[:, 2], together[:, 3])
 
 
@@ -166,6 +167,11 @@ def test_a_convnet_survives_its_file(tmp_path):
         (lambda: gridnet(parse_map("W0 .")), "over before it starts"),
         (lambda: gridnet(DUEL).reset(KEYS, maps=1), "numbered from 0 to 0"),
         (lambda: gridnet(DUEL).reset(KEYS, seat=2), "players are 0 and 1"),
+        (
+            lambda: log_probability(*np.ones((2, 4, 78)), np.zeros((1, 7), int)),
+            "actions do not fit",
+        ),
+        (lambda: log_probability(np.ones((1, 78)), np.ones((4, 78)), np.ones((4, 7))), "logits do"),
         (lambda: convnet([np.zeros((27, 78))]), "needs 28 or 244 rows"),
         (lambda: convnet([np.zeros((28, 7))]), "7 outputs, not 78"),
     ],

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from jaxrts import InputError, files
+from jaxrts import InputError
 from jaxrts.experiments.study import load_plan
 from jaxrts.games.microrts import Kind, load_map, parse_map, random_map, save_map
 from jaxrts.interop import import_maps
+from jaxrts.io import files
 
 
 @pytest.fixture
@@ -77,6 +78,7 @@ def test_another_archive_or_an_empty_folder_is_refused(cache, tmp_path):
         import_maps(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_official_maps_come_through_pip(java, cache, shared_data):
     assert len(import_maps().maps) == 143
     assert load_map("chambers32x32") == load_map(shared_data / "maps" / "chambers32x32.xml")

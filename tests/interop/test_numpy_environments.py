@@ -15,6 +15,7 @@ DUEL, FARM = parse_map("W0 W1 .\n. . ."), parse_map("W0 9 B1\n. . .")
 ATTACK_RIGHT = Verb.ATTACK, 0, 0, 0, 0, 0, 25
 
 
+@pytest.mark.slow
 def test_the_vector_environment_has_microrts_pys_rows_and_fields():
     env = MicroRTSGridModeVecEnv(
         num_selfplay_envs=2,

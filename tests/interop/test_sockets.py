@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from jaxrts import InputError
+from jaxrts import InputError, game_keys
 from jaxrts.experiments import Arena, match
-from jaxrts.games.microrts import Kind, Verb, list_pending, unit_table
+from jaxrts.games.microrts import Kind, MicroRTS, Verb, list_pending, to_map, unit_table
 from jaxrts.games.microrts.formats import writing
 from jaxrts.interop import Server, server, versus
-from jaxrts.interop.messages import read_question
+from jaxrts.interop.messages import parse_state
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 TABLE = "utt\n" + writing._table(unit_table()).replace("\n", " ")
@@ -64,14 +64,40 @@ def test_a_conversation(served):
 
 def test_orders_in_progress_have_the_rest_of_their_time():
     making = {"ID": 7, "time": 2, "action": {"type": 4, "parameter": 2, "unitType": "Worker"}}
-    question = read_question(state(actions=[making, MOVING]))
-    pending = list_pending(question.state(unit_table(), 0))
+    message = parse_state(state(actions=[making, MOVING]))
+    pending = list_pending(message.state(unit_table(), 0))
     assert [(o.verb, o.product, left) for o, left in pending] == [
         (Verb.PRODUCE, Kind.WORKER, 40),
         (Verb.MOVE, Kind.RESOURCE, 8),
     ]
-    waits = json.loads(read_question(state()).answer(0, []))
+    waits = json.loads(parse_state(state()).answer(0, []))
     assert waits == [{"unitID": 7, "unitAction": {"type": 0, "parameter": 1}}]
+
+
+def test_orders_complete_as_they_are_listed():
+    """The Light's attack has an old order's place, so it lands before the Worker steps away."""
+    light = {**UNITS[0], "type": "Light", "x": 1, "hitpoints": 4}
+    blow = {"ID": 7, "time": 15, "action": {"type": 5, "x": 2, "y": 0}}
+    step = {"ID": 9, "time": 10, "action": {"type": 1, "parameter": 1}}
+    game = MicroRTS(engine="kernel")
+    for actions, survivors in ([blow, step], 1), ([step, blow], 2):
+        start = parse_state(state([light, UNITS[1]], actions, 16)).state(game.table, 0, True)
+        assert len(to_map(game.cycle(start, game_keys(0, 0), 4)).units) == survivors
+
+
+@pytest.mark.parametrize("agent", ["light_rush", "mcts(iterations=20)"])
+def test_states_that_no_legal_play_reaches_are_answered(agent):
+    """A debt, an overdue order, and moves off the board, into a unit and to one cell."""
+    workers = [{**UNITS[1], "ID": 10 + x, "x": x, "y": 7} for x in (0, 1, 3, 5)]
+    moves = [
+        {"ID": worker["ID"], "time": issued, "action": {"type": 1, "parameter": way}}
+        for worker, way, issued in zip(workers, (3, 3, 1, 3), (11, 9, 0, 12), strict=True)
+    ]
+    text = state([*UNITS, *workers], moves).replace('1, "resources": 5', '1, "resources": -2')
+    log = []
+    with Server(agent, port=0, log=log.append).in_background() as listening:
+        replies = talk(listening.server_address, f"{TABLE}\ngetAction 0\n{text}\n")
+    assert not log and json.loads(replies[1])[0]["unitID"] == 7
 
 
 @pytest.mark.parametrize(
@@ -87,7 +113,7 @@ def test_orders_in_progress_have_the_rest_of_their_time():
         (f"{TABLE}\ngetAction 0\n{'[' * 5000}\n", "nested"),
         (f"{TABLE}\ngetAction 0\n<rts.Trace/>\n", "not a game state"),
         (f"{TABLE}\ngetAction 0\n{state(UNITS[:1])}\n", "absent"),
-        (f"{TABLE}\ngetAction 0\n{state([3])}\n", "not a game state"),
+        (f"{TABLE}\ngetAction 0\n{state([3])}\n", "not a game state: pgs.units[0] must be"),
         (f"{TABLE}\ngetAction 0\n{state(time=3)}\n", "after the state's time"),
     ],
     ids=lambda value: repr(value[:20]),
@@ -117,6 +143,7 @@ def test_a_port_in_use_is_an_error(served):
 
 
 @pytest.mark.parametrize("language", ["json", "xml"])
+@pytest.mark.slow
 def test_a_game_in_the_java_engine_goes_as_it_does_here(java, language):
     """LightRush wins only by building a Barracks and training in it."""
     arena = Arena("basesWorkers8x8A")

@@ -25,6 +25,13 @@ def test_it_halves_down_to_the_best_arm():
     assert sum(arm == 99 for arm, _ in results) >= 48
 
 
+def test_earlier_rounds_count():
+    state = halving.init(4, jax.random.key(0))
+    for rewards in ([9, 5, 1, 0], [0, 3, 8, 8]):
+        state = halving.tell(state, np.take(rewards, halving.survivors(state)))
+    assert halving.survivors(state).tolist() == [0] and state.totals.tolist() == [9, 8, 1, 0]
+
+
 def test_ties_favour_no_arm():
     assert {winner(np.zeros(4), seed, 4)[0] for seed in range(40)} == {0, 1, 2, 3}
 

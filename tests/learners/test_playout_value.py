@@ -14,6 +14,7 @@ from jaxrts.games.microrts import MicroRTS, codes, parse_map, random, softmax, w
 from jaxrts.learners import playout_value
 from tests.reference import Game
 
+pytestmark = pytest.mark.usefixtures("either_engine")
 GAME, CYCLES, COPIES = MicroRTS(), 25, 32
 # Every verb matters here, and both workers want the middle cell.
 BOARD = parse_map("banks 1 0\nB0 W0+1 . W1\n. # # 3")
@@ -77,8 +78,8 @@ def test_the_value_and_its_gradient_are_unbiased(truth, policy_of, baseline, pla
 @pytest.mark.parametrize(
     ("policy", "playouts", "cause"),
     [
-        (softmax(), 1, "the range here is 2 to"),
-        (softmax(), 2**24, "the range here is"),
+        (softmax(), 1, "playouts must be a whole number from 2 to"),
+        (softmax(), 2**24, "to 8,388,608"),
         (weights(np.ones((6, 2))), 4, "one policy for all games"),
     ],
 )

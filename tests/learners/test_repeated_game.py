@@ -44,6 +44,7 @@ def play(sizes, rounds, parallel, chance, runs, over=jax.vmap):
         ),
     ],
 )
+@pytest.mark.slow
 def test_matrix_games(matrix, equilibrium):
     size = len(matrix)
     best, marginals = play([size], 300, 1, lambda a, b: jnp.array(matrix)[a[:, 0], b[:, 0]], 64)
@@ -53,6 +54,7 @@ def test_matrix_games(matrix, equilibrium):
     assert np.array(equilibrium)[best].all()
 
 
+@pytest.mark.slow
 def test_rounds_in_flight_find_as_good_an_answer():
     def loss(vectors):
         return abs(vectors - np.array([0, 0, 2, 4, 0, 1])) @ np.array([5, 6, 1, 1, 4, 2]) / 10

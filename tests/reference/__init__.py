@@ -1,5 +1,5 @@
 """A slow, plain microRTS engine and random scenarios for it: the oracle of the property tests."""
 
-from tests.reference.engine import Event, Game
+from tests.reference.engine import Event, Game, KernelEvent
 
-__all__ = ["Event", "Game"]
+__all__ = ["Event", "Game", "KernelEvent"]

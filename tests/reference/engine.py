@@ -34,6 +34,19 @@ class Event(enum.StrEnum):
     ORDER_LOST = "order lost with its unit"
 
 
+class KernelEvent(enum.StrEnum):
+    """More of them, which need orders to busy units, slow attacks or ranges above 3."""
+
+    REPLACED_ORDER = "replaced order"
+    SECOND_ORDER = "second order in a cycle"
+    CLASH_WITH_OWN_ORDER = "clash with own order"
+    COMPLETED_OUT_OF_TURN = "completed before an order issued earlier"
+    KILLED_BEFORE_MOVING = "killed in the cycle of its move"
+    HIT_NEWCOMER = "hit a unit that it was not aimed at"
+    HIT_FRIEND = "hit a friend"
+    LONG_SHOT = "shot beyond range 3"
+
+
 @dataclasses.dataclass(eq=False)
 class Piece:
     """A unit in play. Two pieces are equal only if they are the same one."""
@@ -56,6 +69,7 @@ class Job:
 
     order: Order
     issued: int
+    aimed_at: Piece | None = None
 
 
 def wait(x, y, duration=WAIT):
@@ -188,7 +202,8 @@ class Game:
                 if piece.load > 0 and other.kind == Kind.BASE and other.owner == piece.owner:
                     orders.append(Order(x, y, Verb.RETURN, direction))
         for product in MAKES.get(piece.kind, ()):
-            if self.banks[piece.owner] >= self.table[product].cost:
+            affordable = self.banks[piece.owner] >= self.table[product].cost
+            if affordable and product not in self.table.unavailable:
                 orders += [Order(x, y, Verb.PRODUCE, direction, product) for direction in free]
         if piece.kind in MOBILE:
             orders += [Order(x, y, Verb.MOVE, direction) for direction in free]
@@ -249,17 +264,25 @@ class Game:
 
     # Issuing
 
-    def issue(self, player, orders):
-        """Issues the orders in list order. Those not for an idle unit of the player are ignored."""
+    def issue(self, player, orders, interrupt=False):
+        """Issues the orders in list order. Those not for a unit of the player are ignored.
+
+        So are those for busy units, unless `interrupt`: then the order takes the old one's place.
+        """
         for order in map(plain, orders):
             piece = self.at((order.x, order.y))
-            if piece is None or piece.owner != player or piece in self.jobs:
+            if piece is None or piece.owner != player or (piece in self.jobs and not interrupt):
                 self.events[Event.IGNORED_ORDER] += 1
                 continue
             if order.verb != Verb.NONE and order not in self.legal(*piece.cell):
                 self.events[Event.ILLEGAL_ORDER] += 1
                 order = wait(*piece.cell, self._duration(piece, order))
-            self.jobs[piece] = Job(self._settle_clashes(piece, order), self.time)
+            if piece in self.jobs:
+                self.events[KernelEvent.REPLACED_ORDER] += 1
+                self.events[KernelEvent.SECOND_ORDER] += self.jobs[piece].issued == self.time
+            order = self._settle_clashes(piece, order)
+            aimed_at = self.at(order.target) if order.verb == Verb.ATTACK else None
+            self.jobs[piece] = Job(order, self.time, aimed_at)  # A dict keeps an old key's place.
         if orders and self.overclaimed():
             self.events[Event.BANK_OVERCLAIMED] += 1
 
@@ -271,6 +294,8 @@ class Game:
             if clash is None:
                 continue
             self.events[clash] += 1
+            if other is piece:
+                self.events[KernelEvent.CLASH_WITH_OWN_ORDER] += 1
             if other.owner != piece.owner:
                 self.events[Event.CLASH_WITH_OPPONENT] += 1
             if order != original:
@@ -310,23 +335,37 @@ class Game:
     def cycle(self):
         """Advances time by one and completes the orders that are due, even in a finished game."""
         self.time += 1
-        due = [(p, job.order) for p, job in self.jobs.items() if self._due(p, job) <= self.time]
+        due = [(p, job) for p, job in self.jobs.items() if self._due(p, job) <= self.time]
         for piece, _ in due:
             del self.jobs[piece]
-        self._count_contested_minerals([order for _, order in due])
-        for piece, order in due:
-            if order.verb == Verb.NONE:
+        self._count_contested_minerals([job.order for _, job in due])
+        times = [job.issued for _, job in due if job.order.verb != Verb.NONE]
+        if times != sorted(times):
+            self.events[KernelEvent.COMPLETED_OUT_OF_TURN] += 1
+        for piece, job in due:
+            if job.order.verb == Verb.NONE:
                 continue
-            if piece not in self.pieces:
-                self.events[Event.KILLED_UNIT_COMPLETING] += 1
+            self._count_completion(piece, job)
             complete = {
                 Verb.MOVE: self._move,
                 Verb.HARVEST: self._harvest,
                 Verb.RETURN: self._return,
                 Verb.PRODUCE: self._produce,
                 Verb.ATTACK: self._attack,
-            }[order.verb]
-            complete(piece, order)
+            }[job.order.verb]
+            complete(piece, job.order)
+
+    def _count_completion(self, piece, job):
+        order = job.order
+        victim = self.at(order.target) if order.verb == Verb.ATTACK else None
+        happened = {
+            Event.KILLED_UNIT_COMPLETING: piece not in self.pieces,
+            KernelEvent.KILLED_BEFORE_MOVING: piece not in self.pieces and order.verb == Verb.MOVE,
+            KernelEvent.HIT_NEWCOMER: victim and victim is not job.aimed_at,
+            KernelEvent.HIT_FRIEND: victim and victim.owner == piece.owner,
+            KernelEvent.LONG_SHOT: victim and not within(piece.cell, victim.cell, 3),
+        }
+        self.events.update(event for event, has in happened.items() if has)
 
     def _count_contested_minerals(self, orders):
         """Counts minerals that run out before all of this cycle's harvesters are served."""

@@ -120,6 +120,19 @@ def random_table(rng, conflict=Conflict.CANCEL_BOTH, random_damage=True):
     )
 
 
+def slow_table(rng, conflict=Conflict.CANCEL_BOTH, reach=3, random_damage=True):
+    """A custom table in which attacks can outlast moves, and the longest range is `reach`."""
+    table = random_table(rng, conflict, random_damage)
+    for kind in MOBILE:
+        table = table.replace(
+            kind,
+            attack_time=rng.randint(4, 12),
+            move_time=rng.randint(1, 4),
+            attack_range=reach if kind == Kind.RANGED else rng.randint(1, reach),
+        )
+    return table
+
+
 def random_orders(rng, game, player, illegal=0.08, left_out=0.15, stray=0.05):
     """A shuffled list of orders, at most one a cell, that are mostly legal and heed no claims.
 
@@ -131,12 +144,7 @@ def random_orders(rng, game, player, illegal=0.08, left_out=0.15, stray=0.05):
     for x, y in idle:
         if rng.random() < left_out:
             continue
-        if rng.random() < illegal:
-            orders.append(arbitrary_order(rng, game, x, y))
-            continue
-        legal = game.legal(x, y)
-        order = rng.choices(legal, [VERB_WEIGHTS[order.verb] for order in legal])[0]
-        orders.append(wait(x, y, rng.choice(WAITS)) if order.verb == Verb.NONE else order)
+        orders.append(_likely_order(rng, game, x, y, illegal))
     if rng.random() < stray:
         cell = rng.randrange(game.map.width), rng.randrange(game.map.height)
         if cell not in idle:
@@ -145,15 +153,33 @@ def random_orders(rng, game, player, illegal=0.08, left_out=0.15, stray=0.05):
     return orders
 
 
+def unruly_orders(rng, game, player, extra=0.08):
+    """`random_orders` as real bots give them: any unit, busy or not, may get `extra` ones."""
+    orders = random_orders(rng, game, player, stray=0)
+    for unit in game.units():
+        while unit.owner == player and rng.random() < extra:
+            orders.append(_likely_order(rng, game, unit.x, unit.y, illegal=0.08))
+    rng.shuffle(orders)
+    return orders
+
+
+def _likely_order(rng, game, x, y, illegal):
+    if rng.random() < illegal:
+        return arbitrary_order(rng, game, x, y)
+    legal = game.legal(x, y)
+    order = rng.choices(legal, [VERB_WEIGHTS[order.verb] for order in legal])[0]
+    return wait(x, y, rng.choice(WAITS)) if order.verb == Verb.NONE else order
+
+
 def arbitrary_order(rng, game, x, y):
-    """Any well-formed order. An attack aims at a cell of the board at most three steps each way."""
-    verb = rng.choice(list(Verb))
+    """Any well-formed order. An attack aims at a cell of the board in or near the longest range."""
+    verb, far = rng.choice(list(Verb)), max(game.table.reach, 3)
     if verb == Verb.NONE:
         return wait(x, y, rng.choice(WAITS))
     if verb == Verb.ATTACK:
         target = (
-            rng.randint(max(x - 3, 0), min(x + 3, game.map.width - 1)),
-            rng.randint(max(y - 3, 0), min(y + 3, game.map.height - 1)),
+            rng.randint(max(x - far, 0), min(x + far, game.map.width - 1)),
+            rng.randint(max(y - far, 0), min(y + far, game.map.height - 1)),
         )
         return Order(x, y, verb, target=target)
     product = rng.choice(list(Kind)) if verb == Verb.PRODUCE else Kind.RESOURCE

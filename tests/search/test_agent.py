@@ -10,7 +10,8 @@ import jaxrts
 from jaxrts import InputError, game_keys, take
 from jaxrts.games.microrts import MicroRTS
 from jaxrts.search import Value, budget, clock, driver, mcts
-from jaxrts.search.tree import plant
+from jaxrts.search.explored import from_nodes
+from jaxrts.search.tree import new_trees
 from tests.search.market import ITEMS, Market, prior, stalls
 
 GAMES = 128
@@ -41,6 +42,7 @@ def test_the_root_is_the_sum_of_its_children():
     np.testing.assert_array_equal(result.orders.order, most[:, 0])
 
 
+@pytest.mark.slow
 def test_every_setting_may_differ_in_every_lane():
     rng = np.random.default_rng(0)
     names = "epsilon_0", "epsilon_l", "epsilon_g", "discount"
@@ -67,18 +69,33 @@ def test_a_value_function_is_discounted_and_new_data_compiles_nothing():
     assert len(traces) == 1
 
 
+def test_a_value_function_keeps_each_games_own_parameters():
+    value = Value(lambda params, state, player: params, np.float32([0.1, 0.2, 0.3]), per_game=True)
+    assert mcts(value=value).population() == 3
+    own = mcts(value=value).take(np.array([2, 0])).value
+    np.testing.assert_allclose(own(take(STATE, slice(2)), np.zeros(2, np.int32)), [0.3, 0.1])
+
+
+def test_the_principal_line_follows_the_most_visited_children():
+    parent, visits = np.array([-1, 0, -1, 0, 3, 3, 1]), np.array([9, 3, 0, 6, 1, 4, 2])
+    tree = from_nodes(None, parent, visits, np.zeros(7))
+    assert tree.parent.tolist() == [-1, 0, 0, 2, 2, 1] and tree.line == [0, 2, 4]
+
+
 def test_a_player_without_idle_units_gets_no_orders():
     state = stalls(GAMES, WORTH)
     assert (mcts(tree=FLAT).act(Market(), state, 1, KEYS).order == jaxrts.NO_ORDER).all()
 
 
 @pytest.mark.parametrize("transform", [jax.jit, jaxrts.jit])
+@pytest.mark.slow
 def test_a_search_inside_jit_is_the_same(transform):
     agent = mcts(30, tree=FLAT)
     inside = transform(lambda agent, state, keys: agent.search(Market(), state, 0, keys))
     assert_same(jax.device_get(inside(agent, STATE, KEYS)), search(agent))
 
 
+@pytest.mark.slow
 def test_a_search_inside_vmap_is_the_same():
     agent = mcts(30, tree=FLAT)
     one = jax.vmap(lambda state, key: agent.search(Market(), state, 0, key), (-1, 0), -1)
@@ -87,6 +104,7 @@ def test_a_search_inside_vmap_is_the_same():
     )
 
 
+@pytest.mark.slow
 def test_trees_that_run_out_of_room_are_grown_again_unchanged():
     agent = mcts(30, tree=FLAT)
     assert_same(search(dataclasses.replace(agent, max_units=1)), search(agent))
@@ -95,11 +113,11 @@ def test_trees_that_run_out_of_room_are_grown_again_unchanged():
 def test_little_memory_means_smaller_batches_and_the_same_result(monkeypatch):
     agent, sizes, grow = mcts(30, tree=FLAT), set(), driver.grow
     whole = search(agent, slice(40))
-    each = budget.tree_bytes(budget.first_room(Market(), STATE, 30, None), STATE, True)
+    each = budget.tree_bytes(budget.initial_capacity(Market(), STATE, 30, None), STATE, True)
 
-    def watched(game, room, ucb, data, *rest):
+    def watched(game, capacity, ucb, data, *rest):
         sizes.add(len(data.player))
-        return grow(game, room, ucb, data, *rest)
+        return grow(game, capacity, ucb, data, *rest)
 
     monkeypatch.setattr(driver, "grow", watched)
     tight = dataclasses.replace(agent, memory=2 * each - 1)
@@ -109,7 +127,7 @@ def test_little_memory_means_smaller_batches_and_the_same_result(monkeypatch):
 
 
 def test_a_tree_too_large_is_refused_before_it_is_made(monkeypatch):
-    monkeypatch.setattr(driver, "begin", None)
+    monkeypatch.setattr(driver, "init_trees", None)
     with pytest.raises(InputError, match=r"one tree would take .* raise `memory`"):
         search(mcts(4_000_000, memory=2**20))
 
@@ -117,10 +135,12 @@ def test_a_tree_too_large_is_refused_before_it_is_made(monkeypatch):
 def test_a_microrts_node_takes_about_a_kilobyte():
     game = MicroRTS()
     state = game.start("basesWorkers8x8A", 1)
-    room = budget.first_room(game, state, 100_000, None)
-    tree = jax.eval_shape(lambda: plant(room, state, np.ones(1, np.int8), informed=False))
-    assert room.nodes > 100_000
-    assert sum(a.size * a.dtype.itemsize for a in jax.tree.leaves(tree)) / room.nodes < 1110
+    capacity = budget.initial_capacity(game, state, 100_000, None)
+    tree = jax.eval_shape(
+        lambda: new_trees(capacity, state, np.ones(1, np.int8), with_logits=False)
+    )
+    assert capacity.nodes > 100_000
+    assert sum(a.size * a.dtype.itemsize for a in jax.tree.leaves(tree)) / capacity.nodes < 1110
 
 
 def test_parallel_trees_pool_their_roots():
@@ -157,14 +177,15 @@ def test_nan_is_an_error_and_never_a_move():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: mcts(0), "iterations is 0"),
-        (lambda: mcts(10**7), "iterations is"),
+        (lambda: mcts(0), "iterations must be .* not 0"),
+        (lambda: mcts(10**7), "iterations must be .* to 4,000,000"),
         (lambda: mcts(2.5), "whole number"),
         (lambda: mcts(epsilon_0=1.5), "epsilon_0 is 1.5"),
         (lambda: mcts(discount=np.nan), "discount is nan"),
         (lambda: mcts(evaluation=[1, -1, 1]), "evaluation is -1"),
         (lambda: mcts(seconds=0), "seconds is 0"),
         (lambda: mcts(tree=mcts()), "tree must be a DrawingPolicy"),
+        (lambda: mcts(value=Value(max, np.float32(1), per_game=True)), "per_game parameters"),
         (lambda: mcts(playout=mcts()), "cannot play playouts"),
         (lambda: mcts(4_000_000, trees=1000), "trees times iterations"),
         (lambda: mcts(epsilon_0=[0, 1], epsilon_l=[0, 1, 1]), "different numbers of games"),

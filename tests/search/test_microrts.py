@@ -13,6 +13,8 @@ from jaxrts.games.microrts import MicroRTS, Order, Verb, decode_orders, parse_ma
 from jaxrts.search import mcts
 from tests.reference import Game
 
+pytestmark = pytest.mark.usefixtures("either_engine")
+
 GAME, GAMES = MicroRTS(), 64
 KEYS = game_keys(0, range(GAMES))
 

@@ -1,4 +1,4 @@
-"""Choosing from a learning file, and adding a result to it."""
+"""Choosing a build from a learning file, and adding a game's result to the file."""
 
 import hashlib
 import itertools
@@ -12,7 +12,6 @@ import filelock
 import jax.numpy as jnp
 import numpy as np
 
-from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.experiments.builds.learning_file import (
     MAX_COUNT,
@@ -20,7 +19,8 @@ from jaxrts.experiments.builds.learning_file import (
     load_learning,
     save_learning,
 )
-from jaxrts.experiments.builds.strategies import Triple, checked
+from jaxrts.experiments.builds.strategies import Triple, parse_triple
+from jaxrts.io import files
 from jaxrts.learners import hierarchical_ucb
 from jaxrts.learners.hierarchical_ucb import Constants, Counts
 
@@ -28,15 +28,30 @@ _SECONDS_TO_WAIT = 30
 _MOST_COMBINATIONS = 100_000
 
 
-def read(path: files.PathLike) -> Learning:
-    """The file's counts, or none before the first game."""
+def load_or_empty(path: files.PathLike) -> Learning:
+    """Loads a learning file, or returns empty counts if there is no file yet."""
     return load_learning(path) if os.path.lexists(path) else Learning((0, 0), [])
 
 
 def choose(
     learning: Learning, allowed: Iterable[Triple], constants: Constants = Constants()
 ) -> Triple:
-    """Names take any letter case. One that the file lacks is untried, and loses ties."""
+    """Chooses the next game's build, opener and transition by McRave's hierarchical UCB.
+
+    Args:
+        learning: The wins and losses so far against this opponent.
+        allowed: The (build, opener, transition) names to choose among, in any letter case. A name
+            that `learning` lacks counts as untried, and loses ties.
+        constants: The settings of the UCB formula.
+
+    Returns:
+        The best of `allowed`, spelt as in `learning`.
+
+    Examples:
+        >>> learning = add_result("rival.txt", ("Rush", "Early", "Light"), won=False)
+        >>> choose(learning, [("Rush", "Early", "Light"), ("Rush", "Early", "Heavy")])
+        Triple(build='Rush', opener='Early', transition='Heavy')
+    """
     constants.check()
     entries = {
         (next(iter(build[0])).lower(), level, name.lower()): (name, counts)
@@ -59,12 +74,21 @@ def choose(
     return Triple(*(entries[key][0] for key in rows[int(best)]))
 
 
-def record(path: files.PathLike, triple: Triple, won: bool) -> Learning:
-    """Counts one game in the file, which is made if need be. Several programs may do so at once."""
-    triple, real = checked(list(triple)), os.path.realpath(path)
+def add_result(path: files.PathLike, triple: Triple, won: bool) -> Learning:
+    """Adds one game's result to a learning file. Several programs may do so at once.
+
+    Args:
+        path: The file, which is made if need be.
+        triple: The build, opener and transition that were played.
+        won: Whether the game was won.
+
+    Returns:
+        The file's new counts.
+    """
+    triple, real = parse_triple(list(triple)), os.path.realpath(path)
     lock = Path(tempfile.gettempdir(), f"jaxrts-{hashlib.sha256(os.fsencode(real)).hexdigest()}")
     with files.explained(f"cannot lock {path}"), filelock.FileLock(lock, _SECONDS_TO_WAIT):
-        total, builds = read(path)
+        total, builds = load_or_empty(path)
         names = [next(iter(build[0])).lower() for build in builds]
         if (own := triple.build.lower()) not in names:
             place = sum(name < own for name in names)
@@ -72,20 +96,24 @@ def record(path: files.PathLike, triple: Triple, won: bool) -> Learning:
             builds.insert(place, ({}, {}, {}))
         for section, name in zip(builds[names.index(own)], triple, strict=True):
             name = next((known for known in section if known.lower() == name.lower()), name)
-            section[name] = _counted(section.get(name, (0, 0)), won)
-        learning = Learning(_counted(total, won), builds)
+            section[name] = _incremented(section.get(name, (0, 0)), won)
+        learning = Learning(_incremented(total, won), builds)
         save_learning(real, learning)
     return learning
 
 
-def _counted(counts: tuple[int, int], won: bool) -> tuple[int, int]:
+record = add_result
+"""Another name for `add_result`."""
+
+
+def _incremented(counts: tuple[int, int], won: bool) -> tuple[int, int]:
     if counts[not won] >= MAX_COUNT:
         raise InputError(f"a count would pass {MAX_COUNT:,}")
     return counts[0] + won, counts[1] + (not won)
 
 
 def combinations(learning: Learning) -> list[Triple]:
-    """Every opener of each build, with each of its transitions."""
+    """Every triple that the file can make: each build with each of its openers and transitions."""
     if sum(math.prod(map(len, build)) for build in learning.builds) > _MOST_COMBINATIONS:
         raise InputError(f"the file makes over {_MOST_COMBINATIONS:,} triples: list the allowed")
     return [Triple(*names) for build in learning.builds for names in itertools.product(*build)]

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from jaxrts import files
 from jaxrts.errors import InputError
+from jaxrts.io import files
 
 MAX_BYTES = files.MIB
 MAX_COUNT = 1_000_000_000
@@ -18,19 +18,26 @@ Section = dict[str, tuple[int, int]]
 
 
 class Learning(NamedTuple):
+    """The contents of a learning file: the wins and losses against one opponent.
+
+    Attributes:
+        total: The wins and losses in all games.
+        builds: For each build, three dicts from a name to its wins and losses. They hold the build
+            itself, its openers and its transitions.
+    """
+
     total: tuple[int, int]
     builds: list[tuple[Section, ...]]
-    """Each one's three sections, of which the first holds only the build itself."""
 
     def lists(self, names: Sequence[str]) -> bool:
-        """Whether it has this build, with this opener and this transition."""
+        """Whether `names`, a build with an opener and a transition, are all in the file."""
         return any(
             all(name in section for name, section in zip(names, build, strict=True))
             for build in self.builds
         )
 
     def broken_sums(self) -> Iterator[str]:
-        """Where the counts do not add up. McRave never checks, so this is only worth a warning."""
+        """Yields a warning for each group of counts that does not add up. McRave never checks."""
         checks = [("the builds", [own for s in self.builds for own in s[0].values()], self.total)]
         for head, *others in self.builds:
             ((name, counts),) = head.items()
@@ -42,31 +49,44 @@ class Learning(NamedTuple):
 
 
 def load_learning(path: files.PathLike) -> Learning:
+    """Reads a learning file in McRave's format.
+
+    Args:
+        path: The file.
+
+    Returns:
+        Its counts, in the file's order.
+    """
     with files.naming(path):
         lines = enumerate(files.read_text(path, MAX_BYTES).splitlines(), 1)
-        words = [_Word(n, text) for n, line in lines for text in re.findall(r"[^\s,;]+", line)]
-        if not words:
+        tokens = [_Token(n, text) for n, line in lines for text in re.findall(r"[^\s,;]+", line)]
+        if not tokens:
             raise InputError("the file is empty: its first line must be the wins and the losses")
-        dashes = [place for place, word in enumerate(words) if word.text == "-"]
-        ends = [*dashes, len(words)]
+        dashes = [place for place, token in enumerate(tokens) if token.text == "-"]
+        ends = [*dashes, len(tokens)]
         if ends[0] != 2:
-            raise words[0].error("the file must begin with the wins and the losses, and then a -")
-        total = words[0].number(), words[1].number()
-        sections = [_section(words[a], words[a + 1 : b]) for a, b in itertools.pairwise(ends)]
+            raise tokens[0].error("the file must begin with the wins and the losses, and then a -")
+        total = tokens[0].number(), tokens[1].number()
+        sections = [_section(tokens[a], tokens[a + 1 : b]) for a, b in itertools.pairwise(ends)]
         if missing := len(sections) % len(LEVELS):
-            raise words[-1].error(f"the last build has no section of {LEVELS[missing]}")
+            raise tokens[-1].error(f"the last build has no section of {LEVELS[missing]}")
         names: set[str] = set()
         for dash, head in zip(dashes[::3], sections[::3], strict=True):
             if len(head) != 1:
-                raise words[dash].error("a build's own section must follow, with one entry")
+                raise tokens[dash].error("a build's own section must follow, with one entry")
             if (name := next(iter(head)).lower()) in names:
-                raise words[dash + 1].error(f"the build {files.quoted(name)} appears twice")
+                raise tokens[dash + 1].error(f"the build {files.quoted(name)} appears twice")
             names.add(name)
         return Learning(total, [tuple(sections[i : i + 3]) for i in range(0, len(sections), 3)])
 
 
 def save_learning(path: files.PathLike, learning: Learning) -> None:
-    """Writes it whole or not at all, and never over a damaged file."""
+    """Writes a learning file atomically.
+
+    Args:
+        path: The file. If one is there and is damaged, it is kept and `InputError` is raised.
+        learning: The counts.
+    """
     if os.path.lexists(path):
         load_learning(path)
     lines = ["{} {}".format(*learning.total)]
@@ -77,7 +97,7 @@ def save_learning(path: files.PathLike, learning: Learning) -> None:
     files.write_bytes(path, data)
 
 
-class _Word(NamedTuple):
+class _Token(NamedTuple):
     line: int
     text: str
 
@@ -90,13 +110,13 @@ class _Word(NamedTuple):
         return int(self.text)
 
 
-def _section(dash: _Word, words: list[_Word]) -> Section:
-    if not words:
+def _section(dash: _Token, tokens: list[_Token]) -> Section:
+    if not tokens:
         raise dash.error("the section after this - is empty")
     section: Section = {}
     seen = set()
-    for at in range(0, len(words), 3):
-        name, *counts = words[at : at + 3]
+    for at in range(0, len(tokens), 3):
+        name, *counts = tokens[at : at + 3]
         if len(counts) < 2 or (name.line < counts[1].line and not counts[1].text.isdecimal()):
             raise name.error(f"{files.quoted(name.text)} needs its wins and its losses")
         if name.text.lower() in seen:

@@ -9,18 +9,20 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxrts import backend
-from jaxrts.arguments import check_range
 from jaxrts.combat import deploy, fit, similarity
 from jaxrts.combat.armies import Prediction, winner
-from jaxrts.combat.course import traits
+from jaxrts.combat.combats import Combats
 from jaxrts.combat.deployment import deployable
 from jaxrts.combat.learning import MODELS, Fitted, hardcoded
-from jaxrts.combat.records import Combats
 from jaxrts.combat.spatial import predict
+from jaxrts.combat.timeline import unit_stats
+from jaxrts.compute import backend
 from jaxrts.errors import InputError
 from jaxrts.experiments.combats.simulation import simulate
 from jaxrts.game import take
+from jaxrts.games.microrts.engines import check_name
+from jaxrts.games.microrts.units import MAX_RANGE
+from jaxrts.io.arguments import check_range
 from jaxrts.stats import mean_interval
 
 MIN_UNITS = 6
@@ -32,7 +34,18 @@ Scores = dict[str, Any]
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
-    """docs/combat.md describes the fields."""
+    """The scores of the combat models. docs/combat.md describes the fields of a score.
+
+    Attributes:
+        combats: How many were scored.
+        games: The number of games that they come from.
+        mixed_share: The share of combats in which an army has several types.
+        mean_units: The mean size of a combat.
+        training_games: The number of games that the models learned from.
+        models: The scores of each model and variant.
+        baselines: The scores of two naive guesses.
+        simulation: The scores of the full engine, if it can play these combats.
+    """
 
     combats: int
     games: int
@@ -44,17 +57,32 @@ class Evaluation:
     simulation: Scores | None
 
     def to_json(self) -> dict[str, Any]:
+        """Returns the fields as a dict."""
         return dataclasses.asdict(self)
 
 
 def evaluate(
-    found: Combats, fitted: Fitted | None = None, *, min_units: int = MIN_UNITS, seed: int = 0
+    found: Combats,
+    fitted: Fitted | None = None,
+    *,
+    min_units: int = MIN_UNITS,
+    seed: int = 0,
+    engine: str = "auto",
 ) -> Evaluation:
-    """Scores the combats of at least `min_units`, apart from those that `fitted` learned from.
+    """Measures each combat model's accuracy and speed on games that it has not learned from.
 
-    Without `fitted`, it first learns from about half of the games.
+    Args:
+        found: The combats.
+        fitted: What `combat.fit` returned. By default, about half of the games are learned from.
+        min_units: Smaller combats are left out.
+        seed: Fixes the split of the games, and the fitting.
+        engine: The engine of the full simulation: `auto`, `arrays` or `kernel`.
+
+    Returns:
+        The scores of the models, the baselines and the simulation.
     """
     check_range("min_units", min_units, 2, 10_000)
+    check_name(engine)
     large = [combat for combat in found.combats if len(combat.fighters) >= min_units]
     if not large:
         raise InputError(f"none of the {len(found.combats):,} combats has {min_units} units")
@@ -81,16 +109,16 @@ def evaluate(
             "winner_accuracy": float(np.mean(winner(survivors) == winner(actual))),
         }
 
-    simulation = None
-    if found.roster.table and all(combat.board for combat in held_out.combats):
-        survivors, seconds = simulate(found.roster.table, held_out.combats)
+    simulation, table = None, found.roster.table
+    if table and table.reach <= MAX_RANGE and all(combat.board for combat in held_out.combats):
+        survivors, seconds = simulate(table, held_out.combats, engine)
         simulation = scores(survivors) | {"combats_per_second": len(mixed) / seconds}
     runs: dict[str, Any] = {
         name: (MODELS[name.partition("_")[0]], (parameters,), (armies, horizon))
         for name, parameters in fitted.parameters.items()
     }
     if found.roster.table and deployable(held_out.combats):
-        types, fights = traits(found.roster.table), (deploy(held_out.combats), horizon)
+        types, fights = unit_stats(found.roster.table), (deploy(held_out.combats), horizon)
         runs["decreased_spatial"] = predict, (types, None), fights
         if fitted.correction:
             tuned = types, fitted.correction

@@ -9,31 +9,36 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int32
 
-from jaxrts import backend
-from jaxrts.combat.records import Combat
+from jaxrts.combat.combats import Combat
+from jaxrts.compute import backend
+from jaxrts.compute.noise import Keys
 from jaxrts.game import join, stack_on_host, take
 from jaxrts.games.directions import STEPS
 from jaxrts.games.microrts import Map, MicroRTS, State, Unit, UnitTable, bot, codes
-from jaxrts.games.microrts.plans.ledger import census
+from jaxrts.games.microrts.policies.plans.unit_counts import census
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE
-from jaxrts.noise import Keys
 from jaxrts.policy import Policy
-from jaxrts.runner import game_keys
+from jaxrts.runner.lanes import last_event_by
+from jaxrts.runner.play import game_keys
 
 _MOST_CYCLES = 1000
 
 
 def simulate(
-    table: UnitTable, combats: Sequence[Combat]
+    table: UnitTable, combats: Sequence[Combat], engine: str = "auto"
 ) -> tuple[Int32[np.ndarray, "2 K N"], float]:
     """The survivors if all units, from where they were, attack the nearest enemy; and the seconds.
 
-    Only the compiled games are timed, in full batches on all cores.
+    Only the compiled games are timed, in full batches on all cores. Attack ranges are up to 3.
     """
     width, height = np.max([c.board[:2] for c in combats if c.board], axis=0).tolist()
     states = stack_on_host([_start(combat, width, height) for combat in combats])
-    lanes, game, rush = backend.lanes(states, len(combats)), MicroRTS(table), bot("worker_rush")
+    lanes, game, rush = (
+        backend.fitted(backend.lanes(states, len(combats)), len(combats)),
+        MicroRTS(table, engine),
+        bot("worker_rush"),
+    )
     indices = np.resize(np.arange(len(combats)), (-(-len(combats) // lanes), lanes))
     batches = jax.device_put([(take(states, index), game_keys(0, index)) for index in indices])
 
@@ -80,8 +85,4 @@ def _start(combat: Combat, width: int, height: int) -> State:
 
 @backend.jit
 def _fight(game: MicroRTS, policy: Policy, state: State, key: Keys) -> Int32[Array, "2 K N"]:
-    def turn(state: State) -> State:
-        return game.turn(state, policy, policy, key)
-
-    end = jax.lax.while_loop(lambda state: game.status(state).running.any(), turn, state)
-    return census(end, 0)[:, -len(MOBILE) :]
+    return census(last_event_by(game, state, (policy, policy), key), 0)[:, -len(MOBILE) :]

@@ -23,7 +23,7 @@ def curves(e: Experiment, measures: Measures) -> Iterator[Row]:
     for phase in Measures._fields:
         for metric, arm in itertools.product(e.metrics, e.arms):
             values = _values(e, getattr(measures, phase), metric, arm.name)
-            for fold, own in _scopes(e, values):
+            for fold, own in _by_fold(e, values):
                 for trained, *estimate in zip(e.marks, *mean_interval(own.T), strict=True):
                     if not np.isnan(estimate[0]):
                         names = {"learner": arm.name, "phase": phase, "metric": metric}
@@ -39,11 +39,11 @@ def tests(e: Experiment, measures: Measures) -> Iterator[Row]:
     table = measures.test if e.test else measures.train
     for metric, (a, b) in itertools.product(e.metrics, itertools.permutations(e.arms, 2)):
         both = np.stack([_values(e, table, metric, arm.name)[-1] for arm in (a, b)])
-        samples = [(fold, "runs", own) for fold, own in _scopes(e, both)]
+        samples = [(fold, "runs", own) for fold, own in _by_fold(e, both)]
         samples += [(None, "folds", both.mean(axis=2))] * (len(e.folds) > 1)
         for fold, unit, (first, second) in samples:
             names = {"learner": a.name, "other": b.name, "metric": metric, "fold": fold}
-            yield {**names, "over": unit, **_paired(first, second, metric)}
+            yield {**names, "over": unit, **_paired_test(first, second, metric)}
 
 
 def transfer(e: Experiment, measures: Measures) -> Iterator[Row]:
@@ -59,7 +59,7 @@ def transfer(e: Experiment, measures: Measures) -> Iterator[Row]:
         for measure, (after, scratch) in found.items():
             means = {"transfer": after.mean(), "scratch": scratch.mean()}
             names = {"learner": name, "metric": metric, "measure": measure}
-            yield {**names, **means, **_paired(after, scratch, metric)}
+            yield {**names, **means, **_paired_test(after, scratch, metric)}
 
 
 def _values(e: Experiment, table: Float64[np.ndarray, "M T L R"], metric: str, arm: str) -> Values:
@@ -67,14 +67,15 @@ def _values(e: Experiment, table: Float64[np.ndarray, "M T L R"], metric: str, a
     return own.reshape(len(e.marks), len(e.folds), e.repeats)
 
 
-def _scopes(e: Experiment, values: Values) -> Iterator[tuple[str | None, Any]]:
+def _by_fold(e: Experiment, values: Values) -> Iterator[tuple[str | None, Any]]:
+    """The runs of all folds together, under None, and then those of each fold."""
     yield None, values.reshape(len(values), -1)
     if len(e.folds) > 1:
         yield from zip(e.folds, values.swapaxes(0, 1), strict=True)
 
 
-def _paired(first: Any, second: Any, metric: str) -> Row:
-    """With one pair, or differences that do not vary, there is no t and no p."""
+def _paired_test(first: Any, second: Any, metric: str) -> Row:
+    """A one-tailed paired t-test. With differences that do not vary, t and p are None."""
     from scipy import stats  # Slow to import.
 
     t = p = None

@@ -1,6 +1,6 @@
 """The learners of prediction and revision tasks. Axes: `R` runs, `F` features, `n` steps."""
 
-import collections
+from collections import Counter, defaultdict
 
 import numpy as np
 from jaxtyping import Float64
@@ -40,28 +40,25 @@ class Logistic:
         self._seen: list[list[np.ndarray]] = [[] for _ in range(runs)]
 
     def act(self, q: Questions) -> Float64[np.ndarray, " n"]:
-        from scipy import optimize, special  # Slow to import.
-
         answers = np.full(len(q.run), 0.5)
         for run in (run for run in np.unique(q.run) if self._seen[run]):
-            seen = np.array(self._seen[run], np.float64)
-            x, y = seen[:, :-1], seen[:, -1]
-            centre, scale = x.mean(axis=0), np.where(x.std(axis=0) > 0, x.std(axis=0), np.inf)
-            x, asked = (
-                np.c_[(own - centre) / scale, np.ones(len(own))]
-                for own in (x, q.features[q.run == run])
-            )
-
-            def loss(
-                w: np.ndarray, x: np.ndarray = x, y: np.ndarray = y
-            ) -> tuple[float, np.ndarray]:
-                logits, ridge = x @ w, self.config["ridge"]
-                value = (np.logaddexp(0, logits) - y * logits).sum() + ridge * w @ w / 2
-                return value, (special.expit(logits) - y) @ x + ridge * w
-
-            fit = optimize.minimize(loss, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B")
-            answers[q.run == run] = special.expit(asked @ fit.x)
+            seen, own = np.array(self._seen[run], np.float64), q.run == run
+            answers[own] = self._predict(seen[:, :-1], seen[:, -1], q.features[own])
         return answers
+
+    def _predict(self, x: np.ndarray, y: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        from scipy import optimize, special  # Slow to import.
+
+        centre, scale = x.mean(axis=0), np.where(x.std(axis=0) > 0, x.std(axis=0), np.inf)
+        x, asked = (np.c_[(own - centre) / scale, np.ones(len(own))] for own in (x, asked))
+
+        def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
+            logits, ridge = x @ w, self.config["ridge"]
+            value = (np.logaddexp(0, logits) - y * logits).sum() + ridge * w @ w / 2
+            return value, (special.expit(logits) - y) @ x + ridge * w
+
+        fit = optimize.minimize(loss, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B")
+        return special.expit(asked @ fit.x)
 
     def learn(self, e: Experience) -> None:
         for run, row in zip(e.run, np.c_[e.features, e.feedback[:, 0]], strict=True):
@@ -90,9 +87,7 @@ class Observer(Stock):
     def begin(self, brief: Brief) -> None:
         super().begin(brief)
         self._names = brief.points
-        self._seen: dict[tuple[int, str], collections.Counter[int]] = collections.defaultdict(
-            collections.Counter
-        )
+        self._seen: dict[tuple[int, str], Counter[int]] = defaultdict(Counter)
 
     def act(self, q: Questions) -> Float64[np.ndarray, " n"]:
         answers = super().act(q)

@@ -1,4 +1,4 @@
-"""Who learns what, against whom and for how long. Axes: `R` runs, `O` opponents."""
+"""An experiment's design: task, learners and schedule. Axes: `R` runs, `O` opponents."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool
 
-from jaxrts import files
-from jaxrts.arguments import check_range, check_seed
 from jaxrts.errors import InputError
 from jaxrts.experiments.harness.protocols import Learner, Task
+from jaxrts.io import files
+from jaxrts.io.arguments import check_range, check_seed
 
 PROTOCOLS = ("all", "each", "leave-one-out")
 TRANSFER = " after source"
@@ -30,7 +30,29 @@ class Arm(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Experiment:
-    """Every learner gets the same episodes. docs/harness.md describes the fields."""
+    """A comparison of learners on one task, in which all get the same episodes.
+
+    Attributes:
+        task: What is learned.
+        learners: For each name, a function of no arguments that makes the learner.
+        protocol: `all` trains and tests on all opponents, `each` on each alone, and
+            `leave-one-out` tests on each after training on the others.
+        train: The training episodes of a run.
+        test_every: The training episodes between tests.
+        test: The episodes of a test.
+        repeats: The runs of each fold.
+        metrics: Those of the task's to report. By default, all.
+        seed: Fixes all chance.
+        source: An earlier task, on which a copy of each learner trains first.
+        source_train: The training episodes on the source.
+
+    Examples:
+        >>> from jaxrts.experiments.harness import choosers, run_experiment, tasks
+        >>> task = tasks.Bandit(["rival"], [[0, 1]], [["left"], ["right"]])
+        >>> experiment = Experiment(task, {"best": choosers.BestPlan}, train=2, metrics=["won"])
+        >>> run_experiment(experiment).final[0]["mean"]
+        1.0
+    """
 
     task: Task
     learners: Mapping[str, Callable[[], Learner]]
@@ -71,6 +93,7 @@ class Experiment:
 
     @property
     def arms(self) -> list[Arm]:
+        """The learners, followed by their copies that train on the source, if there is one."""
         return [
             Arm(name + TRANSFER * transfers, make, transfers)
             for transfers in (False, True)[: 1 + (self.source is not None)]
@@ -79,11 +102,11 @@ class Experiment:
 
     @property
     def folds(self) -> Sequence[str]:
-        """A fold is named after the opponent of its tests."""
+        """The folds' names: each is the opponent of its tests."""
         return ["all"] if self.protocol == "all" else self.task.opponents
 
     def opponents(self, testing: bool) -> Bool[np.ndarray, "R O"]:
-        """Whom each run meets. Run `fold * repeats + repeat` is that repeat of that fold."""
+        """Returns whom each run meets, `[R, O]`. Run `fold * repeats + repeat` is that repeat."""
         count = len(self.task.opponents)
         met = np.ones((1, count), bool) if self.protocol == "all" else np.eye(count, dtype=bool)
         met = ~met if self.protocol == "leave-one-out" and not testing else met
@@ -91,10 +114,11 @@ class Experiment:
 
     @property
     def marks(self) -> list[int]:
-        """After how many training episodes things are measured."""
+        """The numbers of training episodes after which the metrics are taken."""
         return sorted({*range(0, self.train, self.test_every), self.train})
 
     def config(self) -> dict[str, Any]:
+        """Returns all the settings that affect results, as a run folder stores them."""
         sizes = "protocol", "train", "test_every", "test", "repeats", "metrics", "seed"
         source = self.source and {"train": self.source_train, **self.source.config()}
         learners = {name: _settings(make()) for name, make in self.learners.items()}

@@ -1,99 +1,142 @@
-"""An experiment as a TOML file. Paths in it start from its folder."""
+"""Reading an experiment from a TOML file."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from jaxrts import files
-from jaxrts.arguments import MAX_SEED
-from jaxrts.documents import Field, read_toml
+from msgspec import Meta, Struct
+
 from jaxrts.experiments.harness import choosers, estimators
 from jaxrts.experiments.harness.experiment import MAX_EPISODES, MAX_GAMES, PROTOCOLS, Experiment
 from jaxrts.experiments.harness.external import SECONDS, Imported, Program
-from jaxrts.experiments.harness.task_file import SETTING, read_task
+from jaxrts.experiments.harness.task_file import Setting, TaskReader
+from jaxrts.games.microrts.engines import check_name
+from jaxrts.io import documents, files
+from jaxrts.io.arguments import MAX_SECONDS, MAX_SEED
 from jaxrts.learners import case_based, dynamic_scripting, hierarchical_ucb
 
 FORMAT = 1
 MAX_BYTES = 256 * 1024
 
-_FORMAT_KEY = "jaxrts_experiment"
-_FIELDS = _FORMAT_KEY, "game", "task", "opponents", "protocol", "repeats", "metrics", "seed"
-_TABLES = "schedule", "setting", "source", "learners"
-LEARNERS: dict[str, tuple[Callable[..., Any], dict[str, Any]]] = {
-    "uniform": (choosers.Uniform, {}),
-    "best_plan": (choosers.BestPlan, {}),
+_LEARNERS: dict[str, tuple[Callable[..., Any], Sequence[str]]] = {
+    "uniform": (choosers.Uniform, ()),
+    "best_plan": (choosers.BestPlan, ()),
     "dynamic_scripting": (
         choosers.DynamicScripting,
-        {"load": "", **dynamic_scripting.Constants()._asdict()},
+        ("load", *dynamic_scripting.Constants._fields),
     ),
-    "cat": (choosers.CaT, {"load": "", **case_based.Constants()._asdict()}),
-    "flat_ucb": (choosers.FlatUCB, hierarchical_ucb.Constants()._asdict()),
-    "hierarchical_ucb": (choosers.HierarchicalUCB, hierarchical_ucb.Constants()._asdict()),
-    "base_rate": (estimators.BaseRate, {}),
-    "logistic": (estimators.Logistic, {"ridge": 1}),
-    "stock": (estimators.Stock, {}),
-    "observer": (estimators.Observer, {}),
+    "cat": (choosers.CaT, ("load", *case_based.Constants._fields)),
+    "flat_ucb": (choosers.FlatUCB, hierarchical_ucb.Constants._fields),
+    "hierarchical_ucb": (choosers.HierarchicalUCB, hierarchical_ucb.Constants._fields),
+    "base_rate": (estimators.BaseRate, ()),
+    "logistic": (estimators.Logistic, ("ridge",)),
+    "stock": (estimators.Stock, ()),
+    "observer": (estimators.Observer, ()),
 }
-"""Each one's class and the defaults of its options."""
+"""Each built-in learner's class, and the names of its options."""
+_OPTIONS = {
+    "load": str,
+    "unbeaten": bool,
+    **dict.fromkeys(["neighbours", "explore"], documents.whole(0, 1000)),
+    **dict.fromkeys(["global_share", "break_even"], documents.number(0, 1)),
+}
+"""The schemas of the options that are not just a number up to a million."""
+
+_Protocol: Any = documents.choice(PROTOCOLS)
+_ScheduleField: Any = documents.choice(["train", "test_every", "test"])
+_SettingField: Any = documents.choice(Setting.__struct_fields__)
+_SourceField: Any = documents.choice(["train", *Setting.__struct_fields__])
 
 
-def load_experiment(path: files.PathLike) -> Experiment:
-    """Reading it runs the Python files that it names, so read only one that you trust."""
+class _File(Struct, forbid_unknown_fields=True):
+    task: str
+    learners: dict[str, dict[str, Any]]
+    game: str = "microrts"
+    opponents: list[str] | None = None
+    protocol: _Protocol = Experiment.protocol
+    repeats: Annotated[int, Meta(ge=1, le=MAX_EPISODES)] = Experiment.repeats
+    metrics: list[str] = []
+    seed: Annotated[int, Meta(ge=0, le=MAX_SEED)] = Experiment.seed
+    schedule: dict[_ScheduleField, Annotated[int, Meta(ge=0, le=MAX_GAMES)]] = {}
+    setting: dict[_SettingField, Any] = {}
+    source: dict[_SourceField, Any] | None = None
+
+
+class _Origin(Struct):
+    """The fields that tell what sort of learner a table describes."""
+
+    python: str | None = None
+    command: Any = None
+    address: Any = None
+    kind: Any = None
+
+
+class _Program(Struct, forbid_unknown_fields=True):
+    command: list[str] = []
+    address: str = ""
+    seconds: Annotated[float, Meta(ge=0.001, le=MAX_SECONDS)] = SECONDS
+
+
+def load_experiment(path: files.PathLike, *, engine: str = "auto") -> Experiment:
+    """Reads an experiment file. It runs the Python files named there, so read only one you trust.
+
+    Args:
+        path: The TOML file, as docs/harness.md describes it. Paths in it start from its folder.
+        engine: The engine that plays microRTS: `auto`, `arrays` or `kernel`.
+
+    Returns:
+        The experiment to pass to `run_experiment`.
+    """
+    check_name(engine)
     with files.naming(path):
-        document, folder = Field(read_toml(path, MAX_BYTES)), Path(path).parent
-        document.check_version(_FORMAT_KEY, FORMAT)
-        document.members([*_FIELDS, *_TABLES])
-        schedule = document.get("schedule", {}).members(["train", "test_every", "test"])
-        given: dict[str, Any] = {name: f.whole(0, MAX_GAMES) for name, f in schedule.items()}
-        given["protocol"] = document.get("protocol", Experiment.protocol).choice(PROTOCOLS)
-        given["repeats"] = document.get("repeats", Experiment.repeats).whole(1, MAX_EPISODES)
-        given["seed"] = document.get("seed", Experiment.seed).whole(0, MAX_SEED)
-        learners = document.get("learners").members()
-        given["learners"] = {name: _learner(name, own, folder) for name, own in learners.items()}
-        setting = document.get("setting", {}).members(SETTING)
-        task = read_task(document, setting, folder)
-        given["metrics"] = [f.choice(task.metrics) for f in document.get("metrics", []).items()]
-        if (source := document.get("source", None)).value is not None:
-            changes = source.members(["train", *SETTING])
-            games = changes.pop("train", Field(Experiment.source_train)).whole(1, MAX_GAMES)
-            given |= {
-                "source": read_task(document, setting | changes, folder),
-                "source_train": games,
-            }
-        return Experiment(task, **given)
+        f = documents.load(path, _File, MAX_BYTES, "jaxrts_experiment", FORMAT, documents.read_toml)
+        folder = Path(path).parent
+        learners = {name: _learner(name, table, folder) for name, table in f.learners.items()}
+        reader = TaskReader(f.game, f.task, folder, engine)
+        opponents = reader.opponents(f.opponents)
+        task = reader.task(f.setting, "setting", opponents)
+        metric: Any = documents.choice(task.metrics)
+        given: dict[str, Any] = {"repeats": f.repeats, "seed": f.seed, **f.schedule}
+        given["metrics"] = documents.convert(f.metrics, list[metric], "metrics")
+        if f.source is not None:
+            games = f.source.pop("train", Experiment.source_train)
+            given["source_train"] = documents.convert(
+                games, documents.whole(1, MAX_GAMES), "source.train"
+            )
+            given["source"] = reader.task(f.setting | f.source, "source", opponents)
+        return Experiment(task, learners, f.protocol, **given)
 
 
-def _learner(name: str, table: Field, folder: Path) -> Callable[[], Any]:
-    if (reference := table.get("python", None)).value is not None:
-        options = {key: value for key, value in table.of(dict).items() if key.lower() != "python"}
-        text = reference.of(str)
-        with reference.blamed():
-            return Imported(text, folder, options)
+def _learner(name: str, table: dict[str, Any], folder: Path) -> Callable[[], Any]:
+    """A function that makes the learner that a table describes."""
+    place = f"learners.{name}"
+    origin = documents.convert(table, _Origin, place)
+    if origin.python is not None:
+        options = {key: value for key, value in table.items() if key.lower() != "python"}
+        with documents.at(f"{place}.python"):
+            return Imported(origin.python, folder, options)
     make: Callable[[], Any]
-    if any(table.get(key, None).value is not None for key in ("command", "address")):
-        table.members(["command", "address", "seconds"])
-        command = [word.of(str) for word in table.get("command", []).items()]
-        seconds = table.get("seconds", SECONDS).number(0.001, 86_400)
-        make = functools.partial(
-            Program, command, table.get("address", "").of(str), seconds, folder
-        )
+    if origin.command is not None or origin.address is not None:
+        program = documents.convert(table, _Program, place)
+        make = functools.partial(Program, program.command, program.address, program.seconds, folder)
     else:
-        kind, defaults = LEARNERS[table.get("kind", name).choice(LEARNERS)]
-        fields = table.members(["kind", *defaults])
-        fields.pop("kind", None)
-        options = {key: _option(key, own, defaults[key], folder) for key, own in fields.items()}
-        make = functools.partial(kind, **options)
-    with table.blamed():
+        kind = name if origin.kind is None else origin.kind
+        kind = documents.convert(kind, documents.choice(_LEARNERS), f"{place}.kind")
+        built_in, names = _LEARNERS[kind]
+        field: Any = documents.choice(["kind", *names])
+        given = documents.convert(table, dict[field, Any], place)
+        options = {key: _option(key, given[key], place, folder) for key in names if key in given}
+        make = functools.partial(built_in, **options)
+    with documents.at(place):
         make()
     return make
 
 
-def _option(name: str, field: Field, default: Any, folder: Path) -> Any:
-    if isinstance(default, str):
-        return folder / field.of(str)
-    if isinstance(default, bool):
-        return field.of(bool)
-    if name in ("neighbours", "explore"):
-        return field.whole(0, 1000)
-    return field.number(0, 1 if name in ("global_share", "break_even") else 1e6)
+def _option(name: str, value: Any, place: str, folder: Path) -> Any:
+    found = documents.convert(
+        value, _OPTIONS.get(name, documents.number(0, 1e6)), f"{place}.{name}"
+    )
+    if isinstance(found, float):
+        return value  # As it was written: a run folder's name is a hash that tells 1 from 1.0.
+    return folder / found if name == "load" else found

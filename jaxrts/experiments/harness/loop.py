@@ -4,18 +4,21 @@ Axes: `L` arms, `R` runs, `T` marks, `M` metrics, `E` episodes, `n` steps.
 """
 
 import contextlib
+import functools
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float64, Int
 
-from jaxrts import noise
+from jaxrts.compute import noise
 from jaxrts.errors import InputError
 from jaxrts.experiments.harness.experiment import Experiment
 from jaxrts.experiments.harness.protocols import Brief, Episodes, Experience, Questions, Task
-from jaxrts.experiments.progress import progress_bar
-from jaxrts.experiments.store import Run
+from jaxrts.io.progress import progress_bar
+from jaxrts.store import Journal, Run
+from jaxrts.store.outputs import write_folder_once
 
 PHASES = "train", "test", "source"
 CUMULATIVE = {"regret"}
@@ -24,7 +27,7 @@ _OPPONENT, _DICE = 100, 101
 
 
 class Measures(NamedTuple):
-    """NaN where nothing was played."""
+    """Each metric at each mark, for every arm and run. NaN where nothing was played."""
 
     train: Float64[np.ndarray, "M T L R"]
     test: Float64[np.ndarray, "M T L R"]
@@ -37,27 +40,27 @@ class _Round(NamedTuple):
     """Of each run's episodes."""
 
 
-def measure(experiment: Experiment, run: Run | None, progress: bool) -> Measures:
-    """Plays the rounds that `run` does not hold, after teaching the learners those that it does."""
+def measure(experiment: Experiment, run: Run, progress: bool) -> Measures:
+    """Trains and tests the learners. Rounds that `run` holds are learned from, not played again."""
     e, rounds = experiment, list(_rounds(experiment))
     shape = len(e.metrics), len(e.marks), len(e.arms), len(e.folds) * e.repeats
     sums = {phase: np.zeros(shape) for phase in PHASES}
     with contextlib.ExitStack() as stack:
-        school = _School(e, stack)
-        stored = run.read_chunks("rounds") if run else iter(())
-        done = run.chunk_count("rounds") if run else 0
+        learners = _Learners(e, stack)
+        journal = Journal(run, "rounds")
+        stored, done = journal.chunks(), journal.chunk_count()
         report = stack.enter_context(progress_bar(len(rounds), "rounds", progress, done))
         for index, now in enumerate(rounds):
-            chunk = next(stored) if index < done else school.play(now)
-            if run and index >= done:
-                run.append_chunk("rounds", index, chunk, compress=True)
+            if index < done:
+                chunk = next(stored)
+            else:
+                journal.append(chunk := learners.play(now), compress=True)
             if now.phase != "test":
-                school.teach(now, Experience(*(chunk[name] for name in Experience._fields)))
+                learners.learn(now, Experience(*(chunk[name] for name in Experience._fields)))
             if now.phase != "source":
                 sums[now.phase][:, now.mark] += chunk["metrics"]
             report(int(index >= done))
-        if run:
-            school.save(run)
+        learners.save(run)
     with np.errstate(invalid="ignore"):
         train = sums["train"] / np.diff(e.marks, prepend=0)[:, None, None]
         test = sums["test"] / np.float64(e.test)
@@ -75,8 +78,8 @@ def _rounds(e: Experiment) -> Iterator[_Round]:
             yield _Round("test", mark, range(mark * e.test, (mark + 1) * e.test))
 
 
-class _School:
-    """The learners. Run r of arm a has the number `a * runs + r`."""
+class _Learners:
+    """One learner for each arm. Run r of arm a has the number `a * runs + r`."""
 
     def __init__(self, experiment: Experiment, stack: contextlib.ExitStack) -> None:
         self.experiment, self.arms = experiment, experiment.arms
@@ -86,7 +89,7 @@ class _School:
             _check_alike(self.brief, experiment.source.brief(held_out))
         self.learners: list[Any] = []
         for index, arm in enumerate(self.arms):
-            with self._blamed(index, "begin"):
+            with self._naming_errors(index, "begin"):
                 self.learners.append(learner := arm.make())
                 stack.callback(getattr(learner, "close", lambda: None))
                 learner.begin(self.brief)
@@ -95,16 +98,17 @@ class _School:
         """The round's steps, unless it is a test, and each run's sums of the metrics."""
         e, testing = self.experiment, now.phase == "test"
         task: Task = e.source if e.source and now.phase == "source" else e.task
-        grid = np.meshgrid(self._pupils(now), range(self.runs), now.numbers, indexing="ij")
+        grid = np.meshgrid(self._active_arms(now), range(self.runs), now.numbers, indexing="ij")
         arm, run, number = (axis.ravel() for axis in grid)
         root = np.array([e.seed, PHASES.index(now.phase)], np.uint32)
-        words = noise.branch(root, 0, *np.divmod(run, e.repeats), number)
+        key_data = noise.branch(root, 0, *np.divmod(run, e.repeats), number)
         ends = e.opponents(testing)[run].cumsum(axis=1)
-        opponent = (ends > noise.fraction(words, _OPPONENT)[:, None] * ends[:, -1:]).argmax(axis=1)
+        drawn = noise.fraction(key_data, _OPPONENT)[:, None] * ends[:, -1:]
+        opponent = (ends > drawn).argmax(axis=1)
         asked = np.zeros(len(run), np.int64)
 
         def ask(episode: Int[np.ndarray, " n"], point: Any, features: Any) -> Any:
-            dice = noise.fraction(words[episode], _DICE, asked[episode])
+            dice = noise.fraction(key_data[episode], _DICE, asked[episode])
             asked[episode] += 1
             point = np.broadcast_to(point, episode.shape)
             fields = run[episode], point, np.asarray(features, np.float32), dice
@@ -114,7 +118,7 @@ class _School:
                 answers[own] = self._answers(index, Questions(*(f[own] for f in fields), testing))  # type: ignore[call-arg]
             return answers
 
-        steps, metrics = task.play(Episodes(opponent, words, testing), ask)
+        steps, metrics = task.play(Episodes(opponent, key_data, testing), ask)
         table = np.stack([np.asarray(metrics[name], np.float64) for name in e.metrics])
         chunk = {"metrics": table.reshape(len(table), -1, self.runs, len(now.numbers)).sum(axis=3)}
         if testing:
@@ -123,44 +127,48 @@ class _School:
         kinds = np.int32, np.int32, np.float32, np.float32, np.float32
         return chunk | dict(zip(steps._fields, map(np.asarray, steps, kinds), strict=True))
 
-    def teach(self, now: _Round, steps: Experience) -> None:
+    def learn(self, now: _Round, steps: Experience) -> None:
         arm, run = np.divmod(steps.run, self.runs)
-        for index in self._pupils(now):
+        for index in self._active_arms(now):
             own = Experience(*(field[arm == index] for field in steps._replace(run=run)))
-            with self._blamed(index, "learn"):
+            with self._naming_errors(index, "learn"):
                 self.learners[index].learn(own)
 
     def save(self, run: Run) -> None:
-        e = self.experiment
-        names = [f"fold{f}-repeat{r}" for f in range(len(e.folds)) for r in range(e.repeats)]
         for index, learner in enumerate(self.learners):
             if hasattr(learner, "save"):
                 plain = "".join(c if c.isalnum() else "_" for c in self.arms[index].name)
-                with self._blamed(index, "save"):
-                    learner.save(run.path / "learners" / f"{index}-{plain[:40]}", names)
+                save = functools.partial(self._save, index)
+                write_folder_once(run, f"learners/{index}-{plain[:40]}", save)
 
-    def _pupils(self, now: _Round) -> list[int]:
+    def _save(self, index: int, folder: Path) -> None:
+        e = self.experiment
+        names = [f"fold{f}-repeat{r}" for f in range(len(e.folds)) for r in range(e.repeats)]
+        with self._naming_errors(index, "save"):
+            self.learners[index].save(folder, names)
+
+    def _active_arms(self, now: _Round) -> list[int]:
         return [i for i, arm in enumerate(self.arms) if arm.transfers or now.phase != "source"]
 
     def _answers(self, index: int, questions: Questions) -> Float64[np.ndarray, " n"]:
-        with self._blamed(index, "act"):
+        with self._naming_errors(index, "act"):
             answers = np.asarray(self.learners[index].act(questions), np.float64)
             if answers.shape != questions.run.shape:
                 count = len(questions.run)
                 raise InputError(f"{count} questions got answers of shape {answers.shape}")
-            sound, wanted = np.abs(answers) < 1e30, "a finite number"
+            valid, wanted = np.abs(answers) < 1e30, "a finite number"
             if self.brief.kind == "prediction":
-                sound, wanted = (answers >= 0) & (answers <= 1), "a probability"
+                valid, wanted = (answers >= 0) & (answers <= 1), "a probability"
             elif self.brief.kind == "control":
                 allowed = self.brief.allowed[questions.run, questions.point]
-                sound = (allowed & (answers[:, None] == np.arange(allowed.shape[1]))).any(axis=1)
+                valid = (allowed & (answers[:, None] == np.arange(allowed.shape[1]))).any(axis=1)
                 wanted = "an allowed option"
-            if not sound.all():
-                raise InputError(f"the answer {answers[~sound][0]:g} is not {wanted}")
+            if not valid.all():
+                raise InputError(f"the answer {answers[~valid][0]:g} is not {wanted}")
         return answers
 
     @contextlib.contextmanager
-    def _blamed(self, index: int, doing: str) -> Iterator[None]:
+    def _naming_errors(self, index: int, doing: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # A user's learner can raise anything.

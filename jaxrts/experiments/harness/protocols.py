@@ -1,4 +1,4 @@
-"""The two protocols, by which m tasks and n learners need m + n adapters.
+"""The interfaces of learners and of tasks, through which any learner meets any task.
 
 A learner holds `R` independent runs, one for each fold and repeat. Other axes: `O` opponents, `E`
 episodes, `n` steps, `P` decision points, `A` options, `F` features, `K` kinds of feedback.
@@ -15,12 +15,12 @@ CONTROL = ("won", "score", "local")
 
 
 class Brief(NamedTuple):
-    """What a learner is told before anything is asked."""
+    """The description of a task that a learner gets before any question."""
 
     kind: str
     """`control`, `prediction` or `revision`."""
     points: Sequence[str]
-    """The names of the places where something is asked."""
+    """The names of the decision points."""
     features: Sequence[str]
     feedback: Sequence[str]
     allowed: Bool[np.ndarray, "R P A"]
@@ -30,7 +30,7 @@ class Brief(NamedTuple):
 
 
 class Questions(NamedTuple):
-    """One number is wanted for each: an option's index, a probability or an estimate."""
+    """A batch of decisions. Each wants one number: an option, a probability or an estimate."""
 
     run: Int[np.ndarray, " n"]
     point: Int[np.ndarray, " n"]
@@ -41,7 +41,7 @@ class Questions(NamedTuple):
 
 
 class Experience(NamedTuple):
-    """The steps of one training episode of every run, in order."""
+    """The steps of one training episode of every run, in order: questions, answers, feedback."""
 
     run: Int[np.ndarray, " n"]
     point: Int[np.ndarray, " n"]
@@ -51,26 +51,40 @@ class Experience(NamedTuple):
 
 
 class Learner(Protocol):
-    """It may also have `config`, its settings as JSON; `save(folder, names)`; and `close()`."""
+    """A learning algorithm that holds all of an experiment's runs at once.
 
-    def begin(self, brief: Brief) -> None: ...
+    It may also have `config`, its settings as JSON; `save(folder, names)`; and `close()`.
+    """
+
+    def begin(self, brief: Brief) -> None:
+        """Sets up the runs for the task that `brief` describes."""
 
     def act(self, questions: Questions) -> Float[ArrayLike, " n"]:
-        """It must not learn. A resumed experiment repeats only the calls of `learn`."""
+        """Returns an answer to each question. It must not learn: resuming repeats only `learn`."""
 
-    def learn(self, experience: Experience) -> None: ...
+    def learn(self, experience: Experience) -> None:
+        """Updates the runs with one training episode each."""
 
 
 class Episodes(NamedTuple):
+    """The `E` episodes that a task is to play, each against the index of an `opponent`."""
+
     opponent: Int[np.ndarray, " E"]
     words: UInt32[np.ndarray, "E 2"]
-    """Each one's key, from which all its chance must come."""
+    """Another name for `key_data`."""
     testing: bool
+
+    @property
+    def key_data(self) -> UInt32[np.ndarray, "E 2"]:
+        """Each episode's raw random key, from which all its chance must come."""
+        return self.words
 
 
 class Played(NamedTuple):
+    """What a task returns: the episodes' steps, and each metric for each episode."""
+
     steps: Experience
-    """With episodes in place of runs."""
+    """Its `run` holds each step's episode."""
     metrics: Mapping[str, Float[np.ndarray, " E"]]
 
 
@@ -79,16 +93,21 @@ Ask = Callable[[Int[np.ndarray, " n"], Any, Float[ArrayLike, "n F"]], Float64[np
 
 
 class Task(Protocol):
-    @property
-    def opponents(self) -> Sequence[str]: ...
+    """A problem that learners are trained and tested on."""
 
     @property
-    def metrics(self) -> Sequence[str]: ...
+    def opponents(self) -> Sequence[str]:
+        """The names of the `O` opponents."""
+
+    @property
+    def metrics(self) -> Sequence[str]:
+        """The names of what `play` measures."""
 
     def config(self) -> Mapping[str, Any]:
-        """All that affects results, fit for JSON."""
+        """Returns all the settings that affect results, fit for JSON."""
 
     def brief(self, held_out: Bool[np.ndarray, "R O"]) -> Brief:
-        """Nothing that comes from an opponent may reach a run for which it is `held_out`."""
+        """Describes the task. Nothing from an opponent may reach a run that has it `held_out`."""
 
-    def play(self, episodes: Episodes, ask: Ask) -> Played: ...
+    def play(self, episodes: Episodes, ask: Ask) -> Played:
+        """Plays the episodes, calling `ask(episode, point, features)` for the learners' answers."""

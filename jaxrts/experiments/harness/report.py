@@ -1,21 +1,25 @@
-"""Running an experiment, and keeping what came of it."""
+"""Running an experiment, and writing its database and plots."""
 
 import contextlib
 import dataclasses
+import operator
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jaxrts import files
+from jaxrts.arena.engines import engine_run, with_engine
 from jaxrts.errors import InputError
 from jaxrts.experiments.harness import analysis, plots
 from jaxrts.experiments.harness.analysis import Row
 from jaxrts.experiments.harness.experiment import Experiment
 from jaxrts.experiments.harness.loop import Measures, measure
-from jaxrts.experiments.store import Run, optional_run
+from jaxrts.experiments.harness.tasks.arena_task import ArenaTask
+from jaxrts.io import files
+from jaxrts.store import Run
+from jaxrts.store.outputs import written
 
 DATABASE = "results.sqlite"
 FORMAT = 1
@@ -46,12 +50,30 @@ class Report:
 def run_experiment(
     experiment: Experiment, *, out: files.PathLike | None = None, progress: bool = False
 ) -> Report:
-    """The folder `out` lets the same call resume, and receives the database and the plots."""
-    with optional_run(out, "run", experiment.config) as run:
-        return conduct(experiment, run, progress)
+    """Trains and tests every learner of an experiment, and compares them.
+
+    Args:
+        experiment: The task, the learners and the schedule.
+        out: A run folder, which lets the same call resume. It receives `results.sqlite`, the
+            plots, what the learners learned, and `result.json`.
+        progress: Whether to show a progress bar on stderr.
+
+    Returns:
+        The learning `curves` and their `final` points, the paired `tests` between learners, the
+        measures of `transfer`, and the `files`.
+    """
+    roles: dict[str, Any] = {"task": experiment.task, "source": experiment.source}
+    real = {role: task for role, task in roles.items() if isinstance(task, ArenaTask)}
+    starts = next((task.starts for task in real.values()), None)
+    searches = any(task.searches for task in real.values())
+    with engine_run(out, "run", experiment.config, starts, searches) as (run, _):
+        if searches:
+            moved: Any = {role: t.on(with_engine(t.starts, run.engine)) for role, t in real.items()}
+            experiment = dataclasses.replace(experiment, **moved)
+        return run_in_folder(experiment, run, progress)
 
 
-def conduct(e: Experiment, run: Run | None, progress: bool) -> Report:
+def run_in_folder(e: Experiment, run: Run, progress: bool) -> Report:
     """`run_experiment` in a folder that is already open."""
     measures = measure(e, run, progress)
     curves = list(analysis.curves(e, measures))
@@ -59,18 +81,20 @@ def conduct(e: Experiment, run: Run | None, progress: bool) -> Report:
     shown = [row for row in curves if row["phase"] == phase]
     final = [row for row in shown if row["trained"] == e.train]
     tests, transfer = list(analysis.tests(e, measures)), list(analysis.transfer(e, measures))
-    report = Report(final, curves, tests, transfer, {})
-    if run:
-        tables: dict[str, Iterable[Sequence[Any]]] = {"results": _results(e, measures)}
-        for name in ("curves", "tests", "transfer"):
-            tables[name] = [[row[c] for c in _COLUMNS[name]] for row in getattr(report, name)]
-        with run.writing(DATABASE) as partial:
-            _write(partial, tables)
-        report.files["results"] = run.path / DATABASE
-        report.files["curves"] = run.write_bytes("curves.png", plots.by_metric(shown))
-        if len(e.folds) > 1:
-            report.files["folds"] = run.write_bytes("folds.png", plots.by_fold(shown))
-        run.write_json("result.json", report.to_json())
+    tables = {
+        "results": _results(e, measures),
+        "curves": map(operator.itemgetter(*_COLUMNS["curves"]), curves),
+        "tests": map(operator.itemgetter(*_COLUMNS["tests"]), tests),
+        "transfer": map(operator.itemgetter(*_COLUMNS["transfer"]), transfer),
+    }
+    several = len(e.folds) > 1
+    paths = written(
+        results=run.write_with(DATABASE, lambda path: _write_database(path, tables)),
+        curves=run.write_bytes("curves.png", lambda: plots.by_metric(shown)),
+        folds=run.write_bytes("folds.png", lambda: plots.by_fold(shown)) if several else None,
+    )
+    report = Report(final, curves, tests, transfer, paths)
+    run.write_json("result.json", report.to_json())
     return report
 
 
@@ -86,7 +110,7 @@ def _results(e: Experiment, measures: Measures) -> Iterator[Sequence[Any]]:
                     yield *names, run % e.repeats, marks[mark], value
 
 
-def _write(path: Path, tables: dict[str, Iterable[Sequence[Any]]]) -> None:
+def _write_database(path: Path, tables: Mapping[str, Iterable[Sequence[Any]]]) -> None:
     try:
         with contextlib.closing(sqlite3.connect(path)) as database, database:
             database.execute("PRAGMA journal_mode = OFF")

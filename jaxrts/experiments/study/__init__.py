@@ -1,4 +1,4 @@
-"""Yang and Ontañón's policy study (2020), from one call. docs/study.md describes it."""
+"""Reproducing Yang and Ontañón's policy study (2020). docs/study.md describes it."""
 
 from jaxrts.experiments.study.estimate import estimate_seconds
 from jaxrts.experiments.study.plan import PRESETS, load_plan

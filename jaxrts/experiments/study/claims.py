@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxrts.experiments.record import Record, total
+from jaxrts.arena.scores import Tally, total
 from jaxrts.experiments.study import paper
-from jaxrts.experiments.study.stages import Evidence
+from jaxrts.experiments.study.stages import Findings
 
 REPRODUCED, CONTRADICTED, UNDECIDED = "reproduced", "contradicted", "undecided"
 FEWEST_RUNS = 3
@@ -16,7 +16,7 @@ EXPLOITED = 0.6
 """The paper names no figure, so this is our line for the score of a best reply."""
 
 _GAMEPLAY, _PLAYOUT = "optimised for gameplay", "optimised as playout policy"
-_CONTESTS = (
+_WINNERS = (
     ("vectors-playing", "RandomBiased", "playout vector"),
     ("vectors-guiding", "playout vector", "RandomBiased"),
     ("vectors-playing", "gameplay vector", "RandomBiased"),
@@ -42,37 +42,38 @@ class Claim(NamedTuple):
     evidence: str
 
 
-def claims(evidence: Evidence, demonstration: bool) -> list[Claim]:
-    found = [*_contests(evidence), *_pulls(evidence), _exploitation(evidence.reply)]
+def claims(findings: Findings, demonstration: bool) -> list[Claim]:
+    """Judges each of the paper's claims. In a demonstration all are undecided."""
+    found = [*_match_claims(findings), *_pull_claims(findings), _exploit_claim(findings.reply)]
     return [claim._replace(verdict=UNDECIDED) for claim in found] if demonstration else found
 
 
-def side(records: Sequence[Record], line: float = 0.5) -> str:
-    """Whether every record's interval is above the line, or every one below it."""
-    low, high = np.transpose([record.interval for record in records])
+def verdict_of(tallies: Sequence[Tally], line: float = 0.5) -> str:
+    """Reproduced if every score's interval is above the line, contradicted if all are below."""
+    low, high = np.transpose([tally.interval for tally in tallies])
     return REPRODUCED if (low > line).all() else CONTRADICTED if (high < line).all() else UNDECIDED
 
 
-def scored(record: Record) -> str:
-    low, high = record.interval
-    counts = f"{record.wins}/{record.draws}/{record.losses}"
-    return f"{record.score:.2f} ({low:.2f} to {high:.2f}), {counts}"
+def _score_text(tally: Tally) -> str:
+    low, high = tally.interval
+    counts = f"{tally.wins}/{tally.draws}/{tally.losses}"
+    return f"{tally.score:.2f} ({low:.2f} to {high:.2f}), {counts}"
 
 
-def _contests(evidence: Evidence) -> Iterator[Claim]:
-    for stage, winner, loser in _CONTESTS:
-        contest = evidence.contests[stage]
-        records = contest.get((winner, loser)) or [r.opposite for r in contest[loser, winner]]
-        text, verdict = scored(total(records)), side(records)
+def _match_claims(findings: Findings) -> Iterator[Claim]:
+    for stage, winner, loser in _WINNERS:
+        played = findings.matches[stage]
+        tallies = played.get((winner, loser)) or [r.opposite for r in played[loser, winner]]
+        text, verdict = _score_text(total(tallies)), verdict_of(tallies)
         if not stage.startswith("vectors"):
-            text += "; by run " + ", ".join(f"{record.score:.2f}" for record in records)
-            verdict = verdict if len(records) >= FEWEST_RUNS else UNDECIDED
+            text += "; by run " + ", ".join(f"{tally.score:.2f}" for tally in tallies)
+            verdict = verdict if len(tallies) >= FEWEST_RUNS else UNDECIDED
         yield Claim(f"{_SETTINGS[stage.split('-')[-1]]}, “{winner}” beats “{loser}”", verdict, text)
 
 
-def _pulls(evidence: Evidence) -> Iterator[Claim]:
+def _pull_claims(findings: Findings) -> Iterator[Claim]:
     for objective, named in paper.MOST_PULLED.items():
-        result = evidence.optimised[objective]
+        result = findings.optimised[objective]
         for verb, value in named.items():
             shares = result.marginals[:, result.settings["variables"].index(verb)]
             modes, verdict = shares.argmax(axis=1).tolist(), UNDECIDED
@@ -86,9 +87,9 @@ def _pulls(evidence: Evidence) -> Iterator[Claim]:
             )
 
 
-def _exploitation(reply: Record) -> Claim:
+def _exploit_claim(reply: Tally) -> Claim:
     return Claim(
         f"The gameplay answer is hard to exploit: no vector scores {EXPLOITED} against it",
-        side([reply.opposite], 1 - EXPLOITED),
-        f"the best reply scores {scored(reply)}",
+        verdict_of([reply.opposite], 1 - EXPLOITED),
+        f"the best reply scores {_score_text(reply)}",
     )

@@ -3,9 +3,9 @@
 import math
 import statistics
 
+from jaxrts.arena.microrts import Arena
 from jaxrts.errors import InputError
-from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.bench import bench_playouts
+from jaxrts.experiments.benchmarks.bench import bench_playouts
 from jaxrts.experiments.study import paper
 from jaxrts.experiments.study.plan import Plan
 from jaxrts.experiments.study.stages import SEARCH_OBJECTIVES, VECTOR_MATCHES
@@ -25,9 +25,17 @@ _TRAINING_PLAYOUT = 2.2
 _COMPILING = 10_000_000
 
 
-def estimate_seconds(plan: Plan) -> float:
-    """A rough figure for a whole run, from a second or two of playouts on the plan's maps."""
-    arena = plan.arena()
+def estimate_seconds(plan: Plan, *, engine: str = "auto") -> float:
+    """Estimates how long a study takes, from a second or two of playouts on its maps.
+
+    Args:
+        plan: The study's sizes.
+        engine: `auto`, `kernel` or `arrays`.
+
+    Returns:
+        Roughly the seconds of a whole run on this machine.
+    """
+    arena = plan.arena(engine)
     length = min(plan.max_cycles / _USUAL_CYCLES, 1)
     pairs = math.comb(len(paper.WIN_RATES), 2)
     batches = 3 + len(SEARCH_OBJECTIVES) * math.ceil(plan.search_rounds / plan.search_parallel)
@@ -43,7 +51,8 @@ def estimate_seconds(plan: Plan) -> float:
         + 2 * plan.runs * plan.balance_playouts * _TRAINING_PLAYOUT
         + _COMPILING
     )
-    return playouts / statistics.harmonic_mean([_rate(Arena(one)) for one in arena.maps[:4]])
+    rates = [_rate(Arena(one, engine=engine)) for one in arena.maps[:4]]
+    return playouts / statistics.harmonic_mean(rates)
 
 
 def search_games(plan: Plan) -> int:

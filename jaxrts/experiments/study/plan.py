@@ -3,83 +3,68 @@
 import dataclasses
 import hashlib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from jaxrts import files
-from jaxrts.arguments import MAX_SEED, check_range
-from jaxrts.documents import read_toml
+import numpy as np
+from msgspec import Meta, Struct
+
+from jaxrts.arena.microrts import Arena, located
 from jaxrts.errors import InputError
-from jaxrts.experiments.arena import Arena, located
-from jaxrts.experiments.training_set import MAX_STATES, MIN_STATES
-from jaxrts.experiments.vectors import Grid
+from jaxrts.experiments.balancing.training_set import MAX_STATES, MIN_STATES
+from jaxrts.experiments.policy_search.vectors import Grid
 from jaxrts.games.microrts import STUDY_MAPS
 from jaxrts.games.microrts.state import MAX_CYCLES
+from jaxrts.io import documents, files
+from jaxrts.io.arguments import MAX_SEED
 from jaxrts.learners.balancing import Estimator
 from jaxrts.search.agent import MAX_ITERATIONS
 
 FORMAT = 1
 MAX_BYTES = 64 * 1024
 
-_FORMAT_KEY = "jaxrts_study"
-_MOST = 100_000
-_RANGES = {
-    "max_cycles": (1, MAX_CYCLES),
-    "seed": (0, MAX_SEED),
-    "runs": (1, 16),
-    "iterations": (1, MAX_ITERATIONS),
-    "value_iterations": (1, MAX_ITERATIONS),
-    "states": (MIN_STATES, MAX_STATES),
-    "balance_playouts": (Estimator().cost, 2**31 - 1),
-    "gameplay_rounds": (1, 25_000),
-    "search_rounds": (1, 25_000),
-    "round_games": (1, 1000),
-}
+_Count = Annotated[int, Meta(ge=1, le=100_000)]
+_Iterations = Annotated[int, Meta(ge=1, le=MAX_ITERATIONS)]
+_Rounds = Annotated[int, Meta(ge=1, le=25_000)]
 
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    """The defaults are the paper's sizes, where it gives them. docs/study.md has each field."""
+    """The sizes of a study, by default the paper's. docs/study.md describes each field."""
 
     maps: tuple[str, ...] = STUDY_MAPS
-    max_cycles: int = 3000
-    seed: int = 0
-    runs: int = 3
-    iterations: int = 100
-    vector_games: int = 1002
-    states: int = 1000
-    value_iterations: int = 100_000
-    balance_playouts: int = 2_000_000
-    gameplay_rounds: int = 10_000
-    search_rounds: int = 10_000
-    search_parallel: int = 100
-    round_games: int = 10
-    player_games: int = 60
-    playout_games: int = 60
-    head_games: int = 1000
-    exploit_values: tuple[float, ...] = (0, 1, 2, 3, 4, 5)
-    exploit_budget: int = 20_000
+    max_cycles: Annotated[int, Meta(ge=1, le=MAX_CYCLES)] = 3000
+    seed: Annotated[int, Meta(ge=0, le=MAX_SEED)] = 0
+    runs: Annotated[int, Meta(ge=1, le=16)] = 3
+    iterations: _Iterations = 100
+    vector_games: _Count = 1002
+    states: Annotated[int, Meta(ge=MIN_STATES, le=MAX_STATES)] = 1000
+    value_iterations: _Iterations = 100_000
+    balance_playouts: Annotated[int, Meta(ge=Estimator().cost, le=2**31 - 1)] = 2_000_000
+    gameplay_rounds: _Rounds = 10_000
+    search_rounds: _Rounds = 10_000
+    search_parallel: _Count = 100
+    round_games: Annotated[int, Meta(ge=1, le=1000)] = 10
+    player_games: _Count = 60
+    playout_games: _Count = 60
+    head_games: _Count = 1000
+    exploit_values: tuple[Any, ...] = (0, 1, 2, 3, 4, 5)  # `Grid` checks them.
+    exploit_budget: _Count = 20_000
     demonstration: bool = False
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
-            if field.type is int:
-                number = str(value) if isinstance(value, bool) else value
-                check_range(field.name, number, *_RANGES.get(field.name, (1, _MOST)))
-            elif field.type is not bool and not isinstance(value, tuple | list):
-                raise InputError(f"{field.name} must be a list, not {files.quoted(value)}")
-        if not isinstance(self.demonstration, bool):
-            raise InputError("demonstration must be true or false")
-        if not all(isinstance(name, str) for name in self.maps):
-            raise InputError("maps must be a list of names or paths")
+            value = int(value) if isinstance(value, np.integer) else value
+            object.__setattr__(self, field.name, documents.convert(value, field.type, field.name))
         if len(Grid(self.exploit_values).values[0]) > 12:
             raise InputError("exploit_values may hold at most 12 values")
 
-    def arena(self) -> Arena:
-        return Arena(self.maps, max_cycles=self.max_cycles).one_size()
+    def arena(self, engine: str = "auto") -> Arena:
+        """Returns the study's maps as an `Arena` of one board size, on `engine`."""
+        return Arena(self.maps, max_cycles=self.max_cycles, engine=engine).one_size()
 
     def seed_of(self, stage: str) -> int:
-        """Each stage has its own games, so none judges a policy on the games that chose it."""
+        """Returns a stage's own seed, so that no policy is judged on the games that chose it."""
         return int.from_bytes(hashlib.sha256(f"{self.seed} {stage}".encode()).digest()[:4])
 
 
@@ -119,20 +104,31 @@ PRESETS = {
 }
 
 
+class _Head(Struct):
+    jaxrts_study: Any = FORMAT
+
+
+_Name: Any = documents.choice([*_Head.__struct_fields__, *Plan.__dataclass_fields__])
+
+
 def load_plan(path: files.PathLike, base: Plan = PRESETS["cpu"]) -> Plan:
-    """`base`, with the fields that a TOML file gives. Map paths start from its folder."""
+    """Reads the sizes of a study from a TOML file.
+
+    Args:
+        path: The file. The paths of maps in it start from its folder.
+        base: Gives the fields that the file leaves out.
+
+    Returns:
+        The plan to pass to `study`.
+    """
     with files.naming(path):
-        document = read_toml(path, MAX_BYTES)
-        given: dict[str, Any] = {key.lower().replace("-", "_"): v for key, v in document.items()}
-        if len(given) < len(document):
-            raise InputError("a setting is given twice")
-        if (version := given.pop(_FORMAT_KEY, FORMAT)) != FORMAT:
+        document = documents.read_toml(path, MAX_BYTES)
+        if (version := documents.convert(document, _Head).jaxrts_study) != FORMAT:
             raise InputError(
                 f"format {files.quoted(version)} is unknown: this release reads {FORMAT}"
             )
-        known = [field.name for field in dataclasses.fields(Plan)]
-        if unknown := [key for key in given if key not in known]:
-            raise InputError(f"{files.quoted(unknown[0])} is not one of {', '.join(known)}")
+        given = documents.convert(document, dict[_Name, Any])
+        given.pop("jaxrts_study", None)
         plan = dataclasses.replace(base, **given)
         maps = (located(name, Path(path).parent) for name in plan.maps)
         return dataclasses.replace(plan, maps=tuple(maps)) if "maps" in given else plan

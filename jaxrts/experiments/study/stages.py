@@ -1,25 +1,26 @@
-"""The study's experiments, each in a run folder of its own, the surest first."""
+"""The study's experiments, each in a run folder of its own."""
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxrts.experiments.arena import Arena
-from jaxrts.experiments.balance import BalanceResult, balance, methods
-from jaxrts.experiments.exploit import ExploitResult, exploit
-from jaxrts.experiments.objectives import built_in
-from jaxrts.experiments.optimize import OptimizeResult, optimize
-from jaxrts.experiments.pairings import Pairings, record
-from jaxrts.experiments.record import Record
+from jaxrts.arena.microrts import Arena
+from jaxrts.arena.pairings import Pairings
+from jaxrts.arena.scores import Tally, tally
+from jaxrts.experiments.balancing.balance import BalanceResult, balance, methods
+from jaxrts.experiments.evaluation.exploit import ExploitResult, exploit
+from jaxrts.experiments.policy_search.objectives import built_in
+from jaxrts.experiments.policy_search.optimize import OptimizeResult, optimize
+from jaxrts.experiments.policy_search.vectors import Grid
 from jaxrts.experiments.study import paper
 from jaxrts.experiments.study.plan import Plan
-from jaxrts.experiments.vectors import Grid
 from jaxrts.games.microrts import Weights, biased, random, weights
-from jaxrts.games.microrts.evaluate import WEIGHTS
+from jaxrts.games.microrts.arrays.evaluate import WEIGHTS
 from jaxrts.policy import Policy
 from jaxrts.search import MCTS, mcts
 
@@ -39,12 +40,14 @@ VECTOR_MATCHES = (
 HEAD_TO_HEAD = (*paper.HEAD_TO_HEAD, ("search", "joint"))
 
 Pair = tuple[str, str]
-Contest = dict[Pair, list[Record]]
-"""For each pair of names, the first one's record with the policies of each independent run."""
+Matches = dict[Pair, list[Tally]]
+"""For each pair of names, the first one's results with the policies of each independent run."""
 
 
-class Evidence(NamedTuple):
-    contests: dict[str, Contest]
+class Findings(NamedTuple):
+    """The results of all stages."""
+
+    matches: dict[str, Matches]
     balanced: BalanceResult
     optimised: dict[str, OptimizeResult]
     reply: ExploitResult
@@ -55,18 +58,18 @@ class Stages:
     plan: Plan
     arena: Arena
     folder: Path
-    announce: Callable[[str], object]
     progress: bool
 
-    def gather(self) -> Evidence:
-        plan, contests = self.plan, {}
+    def run_all(self) -> Findings:
+        plan, matches = self.plan, {}
 
-        def contest(name: str, *args: Any) -> None:
-            contests[name] = self._contest(name, *args)
+        def play(name: str, *args: Any) -> None:
+            matches[name] = self._play_matches(name, *args)
 
         vectors = {name: weights(vector) for name, vector in VECTORS.items()}
-        contest("vectors-playing", [vectors], VECTOR_MATCHES, plan.vector_games)
-        contest("vectors-guiding", [self._guided(vectors)], VECTOR_MATCHES, plan.vector_games)
+        play("vectors-playing", [vectors], VECTOR_MATCHES, plan.vector_games)
+        searches = self._as_playout_policies(vectors)
+        play("vectors-guiding", [searches], VECTOR_MATCHES, plan.vector_games)
         balanced = balance(
             None,
             self.arena,
@@ -87,16 +90,19 @@ class Stages:
         )
         for name in SEARCH_OBJECTIVES:
             optimised[name] = self._optimise(name, plan.search_rounds, plan.search_parallel)
-        casts = [_cast(balanced, optimised, run) for run in range(plan.runs)]
+        by_run = [_paper_policies(balanced, optimised, run) for run in range(plan.runs)]
         pairs = list(itertools.combinations(paper.WIN_RATES, 2))
-        contest("round-robin-playing", casts, pairs, plan.player_games)
-        contest("round-robin-guiding", list(map(self._guided, casts)), pairs, plan.playout_games)
-        rivals = [self._rivals(cast, optimised, run) for run, cast in enumerate(casts)]
-        contest("head-to-head", rivals, HEAD_TO_HEAD, plan.head_games)
-        return Evidence(contests, balanced, optimised, reply)
+        play("round-robin-playing", by_run, pairs, plan.player_games)
+        guided = list(map(self._as_playout_policies, by_run))
+        play("round-robin-guiding", guided, pairs, plan.playout_games)
+        rivals = [self._head_to_head(own, optimised, run) for run, own in enumerate(by_run)]
+        play("head-to-head", rivals, HEAD_TO_HEAD, plan.head_games)
+        return Findings(matches, balanced, optimised, reply)
 
     def _options(self, stage: str) -> dict[str, Any]:
-        self.announce(stage)
+        """Announces a stage, and gives its seed and folder."""
+        if self.progress:
+            print(f"Stage {stage}", file=sys.stderr, flush=True)
         seed = self.plan.seed_of(stage)
         return {"seed": seed, "out": self.folder / stage, "progress": self.progress}
 
@@ -105,16 +111,16 @@ class Stages:
         playout, tree = playout or biased(), tree or weights(np.ones(6))
         return mcts(self.plan.iterations, playout=playout, tree=tree, evaluation=WEIGHTS)
 
-    def _guided(self, cast: Mapping[str, Weights]) -> dict[str, Policy]:
-        return {name: self._search(policy) for name, policy in cast.items()}
+    def _as_playout_policies(self, policies: Mapping[str, Weights]) -> dict[str, Policy]:
+        return {name: self._search(policy) for name, policy in policies.items()}
 
-    def _rivals(
-        self, cast: Mapping[str, Weights], optimised: Mapping[str, OptimizeResult], run: int
+    def _head_to_head(
+        self, policies: Mapping[str, Weights], optimised: Mapping[str, OptimizeResult], run: int
     ) -> dict[str, Policy]:
-        playout = cast["optimised as playout policy"]
+        playout = policies["optimised as playout policy"]
         return {
-            "gameplay + playout": self._search(playout, cast["optimised for gameplay"]),
-            "tree + playout": self._search(playout, cast["optimised as tree policy"]),
+            "gameplay + playout": self._search(playout, policies["optimised for gameplay"]),
+            "tree + playout": self._search(playout, policies["optimised as tree policy"]),
             **{name: optimised[name].runs[run].policy for name in ("joint", "search")},
         }
 
@@ -123,23 +129,23 @@ class Stages:
         objective, options = built_in(name, self._search()), self._options(f"optimize-{name}")
         return optimize(objective, self.arena, rounds=rounds, parallel=parallel, **sizes, **options)
 
-    def _contest(
-        self, stage: str, casts: Sequence[Mapping[str, Policy]], pairs: Sequence[Pair], games: int
-    ) -> Contest:
+    def _play_matches(
+        self, stage: str, by_run: Sequence[Mapping[str, Policy]], pairs: Sequence[Pair], games: int
+    ) -> Matches:
         options = self._options(stage)
-        roles = [(run, name) for run, cast in enumerate(casts) for name in cast]
-        meetings = [
+        roles = [(run, name) for run, policies in enumerate(by_run) for name in policies]
+        indices = [
             (roles.index((run, a)), roles.index((run, b)))
-            for (a, b), run in itertools.product(pairs, range(len(casts)))
+            for (a, b), run in itertools.product(pairs, range(len(by_run)))
         ]
-        policies = [casts[run][name] for run, name in roles]
-        pairings = Pairings(self.arena, policies, meetings, games, options["seed"])
-        with pairings.stored(options["out"], "contest") as kept:
-            counts = pairings.play(kept, self.progress).reshape(len(pairs), len(casts), -1, 5)
-        return {pair: list(map(record, own)) for pair, own in zip(pairs, counts, strict=True)}
+        players = [by_run[run][name] for run, name in roles]
+        pairings = Pairings(self.arena, players, indices, games, options["seed"])
+        with pairings.open_run(options["out"], "contest") as (kept, pairings):
+            counts = pairings.play(kept, self.progress).reshape(len(pairs), len(by_run), -1, 5)
+        return {pair: list(map(tally, own)) for pair, own in zip(pairs, counts, strict=True)}
 
 
-def _cast(
+def _paper_policies(
     balanced: BalanceResult, optimised: Mapping[str, OptimizeResult], run: int
 ) -> dict[str, Weights]:
     """The paper's eight policies, as one of the independent runs found them."""

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxrts.experiments.record import COLUMNS, Record, total
+from jaxrts.arena.scores import COLUMNS, Tally, total
+from jaxrts.experiments.policy_search.vector_csv import VERBS
 from jaxrts.experiments.study import paper
-from jaxrts.experiments.study.stages import Contest, Evidence
-from jaxrts.experiments.vector_csv import VERBS
+from jaxrts.experiments.study.stages import Findings, Matches
 from jaxrts.stats import mean_interval, score_interval
 
 ROLES = ("playing", "guiding")
@@ -21,24 +21,24 @@ class Table(NamedTuple):
     rows: list[list[Any]]
 
 
-def tables(evidence: Evidence) -> dict[str, Table]:
-    """By the names of their files."""
-    contests, reply = evidence.contests, evidence.reply
-    heads = contests["head-to-head"]
+def tables(findings: Findings) -> dict[str, Table]:
+    """Makes the study's tables, by the names of their files."""
+    matches, reply = findings.matches, findings.reply
+    heads = matches["head-to-head"]
     return {
         "vectors": Table(
             "The vectors read from the paper",
             ["role", "policy", "opponent", *COLUMNS],
             [
-                [role, *pair, *records[0].cells()]
+                [role, *pair, *tallies[0].cells()]
                 for role in ROLES
-                for pair, records in contests[f"vectors-{role}"].items()
+                for pair, tallies in matches[f"vectors-{role}"].items()
             ],
         ),
         "win_rates": Table(
             "Round robins: the share of games won",
             ["role", "policy", "paper", "win_rate", "win_rate_low", "win_rate_high", *COLUMNS],
-            list(_win_rates(evidence)),
+            list(_win_rates(findings)),
         ),
         "head_to_head": Table(
             "Head to head",
@@ -48,14 +48,14 @@ def tables(evidence: Evidence) -> dict[str, Table]:
         "balancing": Table(
             "Simulation balancing: means over the runs",
             ["method", "quantity", "paper", "mean", "low", "high"],
-            list(_balancing(evidence)),
+            list(_balancing(findings)),
         ),
         "answers": Table(
             "The most pulled vectors",
             ["objective", "run", "vector", "pulls"],
             [
                 [name, run, " ".join(map(str, answer.best)), answer.pulls]
-                for name, result in evidence.optimised.items()
+                for name, result in findings.optimised.items()
                 for run, answer in [*enumerate(result.runs), ("pooled", result)]
             ],
         ),
@@ -67,50 +67,50 @@ def tables(evidence: Evidence) -> dict[str, Table]:
         "marginals": Table(
             "Each value's share of the pulls: means over the runs",
             ["objective", "variable", "value", "share", "low", "high"],
-            list(_marginals(evidence)),
+            list(_marginals(findings)),
         ),
         "pairings": Table(
             "Every pairing",
             ["stage", "first", "second", "run", *COLUMNS],
             [
-                [stage, *pair, run, *record.cells()]
-                for stage, contest in contests.items()
-                for pair, records in contest.items()
-                for run, record in enumerate(records)
+                [stage, *pair, run, *tally.cells()]
+                for stage, played in matches.items()
+                for pair, tallies in played.items()
+                for run, tally in enumerate(tallies)
             ],
         ),
     }
 
 
-def _overall(contest: Contest, name: str) -> Record:
+def _overall(played: Matches, name: str) -> Tally:
     return total(
-        record if first == name else record.opposite
-        for (first, second), records in contest.items()
+        tally if first == name else tally.opposite
+        for (first, second), tallies in played.items()
         if name in (first, second)
-        for record in records
+        for tally in tallies
     )
 
 
-def _win_rates(evidence: Evidence) -> Iterator[list[Any]]:
+def _win_rates(findings: Findings) -> Iterator[list[Any]]:
     for column, role in enumerate(ROLES):
         for name, rates in paper.WIN_RATES.items():
-            own = _overall(evidence.contests[f"round-robin-{role}"], name)
+            own = _overall(findings.matches[f"round-robin-{role}"], name)
             rate = map(float, score_interval(own.wins, 0, own.games - own.wins))
             yield [role, name, rates[column], *rate, *own.cells()]
 
 
-def _balancing(evidence: Evidence) -> Iterator[list[Any]]:
+def _balancing(findings: Findings) -> Iterator[list[Any]]:
     quantities = [*VERBS, "error_before", "error_after"]
     for method in ("paper", "minibatch"):
-        runs = [own for name, own in evidence.balanced.methods.items() if name.startswith(method)]
+        runs = [own for name, own in findings.balanced.methods.items() if name.startswith(method)]
         samples = [[*(own.weights or ()), own.error_before, own.error_after] for own in runs]
         printed = [*paper.BALANCED, None, None]
         for row in zip(quantities, printed, *_shares(samples), strict=True):
             yield [method, *row]
 
 
-def _marginals(evidence: Evidence) -> Iterator[list[Any]]:
-    for name, result in evidence.optimised.items():
+def _marginals(findings: Findings) -> Iterator[list[Any]]:
+    for name, result in findings.optimised.items():
         settings = result.settings
         for index, variable in enumerate(settings["variables"]):
             shares = _shares(result.marginals[:, index])

@@ -12,14 +12,17 @@ An **order** is `4 * group + direction`, or `NONE`:
 | 8 | 32-35 | RETURN |
 | 9-15 | 36-63 | ATTACK the cell at `TARGETS[order - ATTACK]` |
 | | 64 | NONE |
+| | 65-184 | ATTACK the cell at `LONG_TARGETS[order - LONG_ATTACK]`, if the table has such ranges |
 """
+
+import functools
 
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Int16
 
 from jaxrts.games.directions import Offset
-from jaxrts.games.grid import Bytes, Where, fence, lookup, narrowest
+from jaxrts.games.grid import Bytes, Where, barrier, lookup, narrowest
 from jaxrts.games.microrts.units import MOBILE, PRODUCTS, Kind, UnitTable, Verb
 
 EMPTY, WALL = 7, 8
@@ -27,6 +30,8 @@ PLAYER_0, PLAYER_1 = 0x10, 0x20
 OWNED = PLAYER_0 | PLAYER_1
 
 MOVE, PRODUCE, HARVEST, RETURN, ATTACK, FAR_ATTACK, NONE = 0, 4, 28, 32, 36, 40, 64
+FIRST_CODE = {Verb.MOVE: MOVE, Verb.HARVEST: HARVEST, Verb.RETURN: RETURN}
+"""The first of the four codes of each verb that takes only a direction."""
 NUM_ORDERS = 65
 IDLE = 255
 """No order in progress."""
@@ -40,11 +45,37 @@ TARGETS: tuple[Offset, ...] = tuple(
 )
 """Every offset within range 3, nearest first; the first four are the directions."""
 
-VERBS = np.repeat(
-    [Verb.MOVE, Verb.PRODUCE, Verb.HARVEST, Verb.RETURN, Verb.ATTACK, Verb.NONE],
-    np.diff([MOVE, PRODUCE, HARVEST, RETURN, ATTACK, NONE, NUM_ORDERS]),
+LONG_TARGETS: tuple[Offset, ...] = tuple(
+    (dx, dy)
+    for square, dy, dx in sorted((x * x + y * y, y, x) for x in range(-7, 8) for y in range(-7, 8))
+    if 3**2 < square <= 7**2
+)
+"""The further offsets within range 7, nearest first."""
+LONG_ATTACK = NUM_ORDERS
+MOST_ORDERS = LONG_ATTACK + len(LONG_TARGETS)
+
+ATTACKS = dict(
+    zip(
+        [*range(ATTACK, NONE), *range(LONG_ATTACK, MOST_ORDERS)],
+        TARGETS + LONG_TARGETS,
+        strict=True,
+    )
+)
+"""The offset that each attack aims at."""
+
+ALL_VERBS = np.repeat(
+    [Verb.MOVE, Verb.PRODUCE, Verb.HARVEST, Verb.RETURN, Verb.ATTACK, Verb.NONE, Verb.ATTACK],
+    np.diff([MOVE, PRODUCE, HARVEST, RETURN, ATTACK, NONE, LONG_ATTACK, MOST_ORDERS]),
 ).astype(np.int32)
-"""The verb of each order."""
+"""The verb of each code."""
+VERBS = ALL_VERBS[:NUM_ORDERS]
+"""The verb of each order of a table without long ranges."""
+
+
+@functools.lru_cache(maxsize=256)
+def order_count(table: UnitTable) -> int:
+    """How many order codes a game has: 65, and more only if some range is above 3."""
+    return NUM_ORDERS + sum(dx * dx + dy * dy <= table.reach**2 for dx, dy in LONG_TARGETS)
 
 
 def kind_of(piece: Bytes) -> Bytes:
@@ -68,6 +99,7 @@ def owner_bit(player: ArrayLike) -> Array:
 
 
 def belongs(piece: Bytes, player: ArrayLike) -> Where:
+    """Whether each piece is the player's."""
     return piece & owner_bit(player) != 0
 
 
@@ -117,6 +149,7 @@ def claims_towards(order: Bytes, direction: int) -> Where:
 
 
 def cost_of(table: UnitTable, order: Bytes) -> Bytes:
+    """What each order costs: 0 unless it is a PRODUCE."""
     return lookup({kind: table[kind].cost for kind in PRODUCTS}, product_of(order), np.uint8)
 
 
@@ -139,4 +172,4 @@ def duration_of(table: UnitTable, piece: Bytes, order: Bytes) -> Int16[Array, "H
     cycles = lookup(builds, product_of(order), dtype, PAUSE)
     cycles = jnp.where(is_verb(order, MOVE) | is_verb(order, RETURN), own("move_time"), cycles)
     cycles = jnp.where(is_verb(order, HARVEST), own("harvest_time"), cycles)
-    return fence(jnp.where(is_attack(order), own("attack_time"), cycles)).astype(jnp.int16)
+    return barrier(jnp.where(is_attack(order), own("attack_time"), cycles)).astype(jnp.int16)

@@ -1,4 +1,4 @@
-"""What an onlooker, who has no unit table, sees of the orders in a trace."""
+"""Extracts from a trace the durations, costs and damage that can be seen without a unit table."""
 
 import collections
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ UNKNOWN = -1
 
 
 class Event(NamedTuple):
-    """An order that was carried out. What the board does not show clearly is `UNKNOWN`."""
+    """An order that was carried out. A number that the trace leaves ambiguous is `UNKNOWN`."""
 
     kind: int
     verb: int
@@ -35,7 +35,7 @@ class _Pending(NamedTuple):
 
 
 def events(entries: Sequence[Entry]) -> Iterator[Event]:
-    """The events of a game in which idle units get orders at once."""
+    """Yields the completed orders of a game in which idle units get orders at once."""
     pending: dict[int, _Pending] = {}
     for before, entry in zip([entries[0], *entries], entries, strict=False):
         old, new = ({(u.x, u.y): u for u in e.position.units} for e in (before, entry))

@@ -1,4 +1,4 @@
-"""Between lists of `Order` values and the engine's arrays, for one game and outside `jit`."""
+"""Converts between lists of `Order` values and the engine's arrays, for one game, outside `jit`."""
 
 from collections.abc import Iterable
 
@@ -12,37 +12,60 @@ from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.game import MicroRTS
 from jaxrts.games.microrts.maps import Order
 from jaxrts.games.microrts.orders import on_board
-from jaxrts.games.microrts.positions import check_single, units_of
-from jaxrts.games.microrts.state import State
+from jaxrts.games.microrts.state import State, check_single, units_of
 from jaxrts.games.microrts.units import MAX_AMOUNT, Kind, UnitTable, Verb
 
-_FIRST_CODE = {Verb.MOVE: codes.MOVE, Verb.HARVEST: codes.HARVEST, Verb.RETURN: codes.RETURN}
-_ATTACK_CODE = {offset: codes.ATTACK + i for i, offset in enumerate(codes.TARGETS)}
+_ATTACK_CODE = {offset: code for code, offset in codes.ATTACKS.items()}
 
 
 def encode_orders(
     game: MicroRTS, state: State, orders: Iterable[Order]
 ) -> tuple[Orders, Int32[np.ndarray, " U"]]:
-    """The `orders` and `pause` with which `MicroRTS.issue` issues this list, in this order.
+    """Converts a list of `Order` values to the arrays that `MicroRTS.issue` takes.
 
-    An order that has no code, such as an attack beyond range 3, is illegal, and so becomes a NONE
-    of the same duration. Of several orders for one cell, the first counts.
+    An order that has no code, such as an attack beyond every range, is illegal, and so becomes
+    a NONE of the same duration. Of several orders for one cell, the first counts: to
+    follow Java, issue the later ones in further calls with `interrupt`.
+
+    Args:
+        game: the rules.
+        state: one game.
+        orders: in the order in which to issue them.
+
+    Returns:
+        The `orders` and the `pause` for `issue`, each over the `H * W` cells.
+
+    Examples:
+        >>> game = MicroRTS()
+        >>> state = game.start("basesWorkers8x8A")
+        >>> down = Order(1, 1, Verb.MOVE, direction=2)
+        >>> orders, pause = encode_orders(game, state, [down])
+        >>> decode_orders(state, orders) == [down]
+        True
     """
     check_single(state)
     piece = np.asarray(state.piece)
     height, width = piece.shape
     code, rank, pause = (np.full(piece.size, fill, np.int32) for fill in (NO_ORDER, 0, codes.PAUSE))
     for place, order in enumerate(orders, 1):
-        _check(order, width, height)
+        check_order(order, width, height)
         cell, kind = order.y * width + order.x, int(piece[order.y, order.x]) & 0xF
         if code[cell] == NO_ORDER and kind < codes.EMPTY:
-            code[cell], rank[cell] = code_of(order, width, height), place
+            code[cell], rank[cell] = code_of(game.table, order, width, height), place
             pause[cell] = max(duration_of(game.table, Kind(kind), order), 1)
     return Orders(code, rank), pause  # type: ignore[arg-type]
 
 
 def decode_orders(state: State, orders: Orders) -> list[Order]:
-    """A policy's orders as values, in the order in which they would be issued."""
+    """Converts a policy's orders to a list of `Order` values.
+
+    Args:
+        state: the one game that they were chosen in.
+        orders: over its `H * W` cells.
+
+    Returns:
+        The orders, in the order in which they would be issued.
+    """
     check_single(state)
     code = np.asarray(on_board(state, orders.order))
     units = [unit for unit in units_of(state) if code[unit.y, unit.x] != NO_ORDER]
@@ -53,7 +76,16 @@ def decode_orders(state: State, orders: Orders) -> list[Order]:
 
 
 def list_legal(game: MicroRTS, state: State, player: int) -> list[Order]:
-    """The legal orders of the player's idle units: the oldest unit's first, then by code."""
+    """Lists the legal orders of a player's idle units.
+
+    Args:
+        game: the rules.
+        state: one game.
+        player: 0 or 1.
+
+    Returns:
+        The orders, the oldest unit's first, and then by code.
+    """
     check_single(state)
     legal = np.asarray(game.legal(state, player)).reshape(*state.piece.shape, -1)
     return [
@@ -64,9 +96,14 @@ def list_legal(game: MicroRTS, state: State, player: int) -> list[Order]:
 
 
 def list_pending(state: State) -> list[tuple[Order, int]]:
-    """Each order in progress and the cycles until it completes, the oldest unit's first.
+    """Lists the orders in progress.
 
-    The duration of a NONE is what is left of it.
+    Args:
+        state: one game.
+
+    Returns:
+        Each order with the cycles until it completes, the oldest unit's first. The `duration` of
+        a NONE is what is left of it.
     """
     check_single(state)
     code, wait = np.asarray(state.order), np.asarray(state.wait)
@@ -74,7 +111,8 @@ def list_pending(state: State) -> list[tuple[Order, int]]:
     return [(_order(x, y, job, left), left) for x, y, job, left in jobs if job != codes.IDLE]
 
 
-def _check(order: Order, width: int, height: int) -> None:
+def check_order(order: Order, width: int, height: int) -> None:
+    """Refuses an order that is malformed, rather than merely illegal."""
     if not (0 <= order.x < width and 0 <= order.y < height):
         problem = f"is off the {width}x{height} board"
     elif not 0 <= order.verb < len(Verb):
@@ -88,21 +126,22 @@ def _check(order: Order, width: int, height: int) -> None:
     raise InputError(f"the order for ({order.x}, {order.y}) {problem}")
 
 
-def code_of(order: Order, width: int, height: int) -> int:
+def code_of(table: UnitTable, order: Order, width: int, height: int) -> int:
     """The order's code, or NONE's if it has none."""
     if order.verb == Verb.ATTACK:
         x, y = order.target
         on_the_board = 0 <= x < width and 0 <= y < height
         code = _ATTACK_CODE.get((x - order.x, y - order.y), codes.NONE)
-        return code if on_the_board else codes.NONE
+        return code if on_the_board and code < codes.order_count(table) else codes.NONE
     if order.verb == Verb.NONE or order.direction not in DIRECTIONS:
         return codes.NONE
     if order.verb == Verb.PRODUCE:
         return codes.NONE if order.product == Kind.RESOURCE else 4 * order.product + order.direction
-    return _FIRST_CODE[order.verb] + order.direction
+    return codes.FIRST_CODE[order.verb] + order.direction
 
 
 def duration_of(table: UnitTable, kind: Kind, order: Order) -> int:
+    """How many cycles the order takes a unit of this kind, legal or not."""
     if order.verb == Verb.NONE:
         return order.duration
     if order.verb == Verb.PRODUCE:
@@ -113,12 +152,15 @@ def duration_of(table: UnitTable, kind: Kind, order: Order) -> int:
 
 
 def _order(x: int, y: int, code: int, pause: int = codes.PAUSE) -> Order:
-    if not 0 <= code < codes.NUM_ORDERS:
-        raise InputError(f"the order for ({x}, {y}) is {code}: the range is 0 to {codes.NONE}")
-    verb = Verb(codes.VERBS[code])
+    if not 0 <= code < codes.MOST_ORDERS:
+        raise InputError(
+            f"the order for ({x}, {y}) is {code}: the range is 0 to {codes.NONE}, "
+            f"and to {codes.MOST_ORDERS - 1} with attack ranges above 3"
+        )
+    verb = Verb(codes.ALL_VERBS[code])
     if verb == Verb.NONE:
         return Order(x, y, verb, duration=pause)
     if verb == Verb.ATTACK:
-        dx, dy = codes.TARGETS[code - codes.ATTACK]
+        dx, dy = codes.ATTACKS[code]
         return Order(x, y, verb, target=(x + dx, y + dy))
     return Order(x, y, verb, code % 4, Kind(code // 4) if verb == Verb.PRODUCE else Kind.RESOURCE)

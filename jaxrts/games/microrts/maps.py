@@ -1,25 +1,27 @@
-"""Positions and orders as plain Python values: what files hold and people write."""
+"""Positions and orders as plain Python values, which files hold and people write."""
 
 import dataclasses
 import functools
 from typing import NamedTuple
 
 from jaxrts.errors import InputError
-from jaxrts.games.microrts.units import MAX_AMOUNT, Kind, Verb
+from jaxrts.games.microrts.units import MAX_AMOUNT, MAX_PILE, Kind, Verb
 
 MAX_SIDE = 128
 MAX_BANK = 1_000_000_000
 
 
 class Unit(NamedTuple):
-    """A unit on a map. Minerals have owner -1, and `load` is what is left of them."""
+    """A unit of some `kind` at column `x` and row `y` of a map."""
 
     kind: Kind
     owner: int
+    """0 or 1, and -1 for minerals."""
     x: int
     y: int
     hp: int
     load: int = 0
+    """The resources that it carries, or what is left of minerals."""
 
 
 class Order(NamedTuple):
@@ -31,6 +33,7 @@ class Order(NamedTuple):
     direction: int = 0
     """0 up, 1 right, 2 down, 3 left."""
     product: Kind = Kind.RESOURCE
+    """What a PRODUCE makes."""
     target: tuple[int, int] = (0, 0)
     """The (x, y) cell that an attack aims at."""
     duration: int = 10
@@ -39,13 +42,20 @@ class Order(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Map:
-    """A position with no orders in progress. One that breaks a rule raises `InputError`."""
+    """A position with no orders in progress. One that breaks a rule raises `InputError`.
+
+    Examples:
+        >>> workers = Unit(Kind.WORKER, 0, x=0, y=0, hp=1), Unit(Kind.WORKER, 1, x=2, y=1, hp=1)
+        >>> Map(3, 2, workers, walls=frozenset({(1, 0)})).banks
+        (5, 5)
+    """
 
     width: int
     height: int
     units: tuple[Unit, ...]
     """Oldest first."""
     banks: tuple[int, int] = (5, 5)
+    """Each player's resources."""
     walls: frozenset[tuple[int, int]] = frozenset()
     """The (x, y) cells that are walls."""
     name: str = dataclasses.field(default="", compare=False)
@@ -67,7 +77,7 @@ class Map:
             occupied.add((unit.x, unit.y))
 
     def _repr_png_(self) -> bytes:
-        from jaxrts.games.microrts import picture  # Which imports this module.
+        from jaxrts.games.microrts import picture  # Pillow is slow to import.
 
         return picture.png(picture.board(self))
 
@@ -84,8 +94,9 @@ class Map:
             return f"has owner {unit.owner}: the players are 0 and 1"
         if not 1 <= unit.hp <= MAX_AMOUNT:
             return f"has {unit.hp} hit points: the range is 1 to {MAX_AMOUNT}"
-        if not 0 <= unit.load <= MAX_AMOUNT:
-            return f"holds {unit.load} resources: the range is 0 to {MAX_AMOUNT}"
+        most = MAX_PILE if unit.kind == Kind.RESOURCE else MAX_AMOUNT
+        if not 0 <= unit.load <= most:
+            return f"holds {unit.load} resources: the range is 0 to {most}"
         return None
 
 

@@ -1,20 +1,18 @@
-"""Boards as images, for notebooks, GIFs and videos."""
+"""Draws boards as images, for notebooks, GIFs and videos."""
 
 import io
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from jaxrts.games.microrts.maps import Map, Unit
-from jaxrts.games.microrts.positions import to_map
-from jaxrts.games.microrts.state import State
+from jaxrts.games.display import COLOURS, OWNERS
 from jaxrts.games.microrts.units import Kind
 
 
 class Look(NamedTuple):
+    """How a type of unit is drawn."""
+
     letter: str
     round: bool
     size: float
@@ -30,17 +28,13 @@ LOOKS = {
     Kind.HEAVY: Look("H", True, 0.92),
     Kind.RANGED: Look("R", True, 0.76),
 }
-COLOURS = {"floor": "#f6f3ea", "line": "#ddd8c8", "wall": "#4a4a48", "text": "#222222"}
-OWNERS = ("#1f6fc4", "#d1495b", "#2e8b57")
-"""Player 0, player 1, and minerals, whose owner is -1."""
 
 _CAPTION = 22
 _LEAST_WIDTH = 256
-_MOST_BOARDS = 8
 
 
-def board(position: Map, time: int | None = None, pixels: int = 320) -> Image.Image:
-    """The board, about `pixels` across, and the banks. A bar shows hit points, and a dot a load."""
+def board(position: Any, time: int | None = None, pixels: int = 320) -> Image.Image:
+    """Draws a `Map` about `pixels` across, with its banks. Bars are hit points, and dots loads."""
     cell = min(max(pixels // max(position.width, position.height), 6), 80)
     width, height = cell * position.width, cell * position.height
     image = Image.new("RGB", (max(width, _LEAST_WIDTH), height + _CAPTION), "white")
@@ -61,7 +55,7 @@ def board(position: Map, time: int | None = None, pixels: int = 320) -> Image.Im
 def _draw(
     pen: ImageDraw.ImageDraw,
     font: ImageFont.FreeTypeFont | ImageFont.ImageFont,
-    unit: Unit,
+    unit: Any,
     cell: int,
 ) -> None:
     look, x, y = LOOKS[unit.kind], (unit.x + 0.5) * cell, (unit.y + 0.5) * cell
@@ -70,12 +64,20 @@ def _draw(
     shape((x - half, y - half, x + half, y + half), OWNERS[unit.owner])
     if cell < 14:
         return
-    pen.text((x, y), look.letter or str(unit.load), "white", font, anchor="mm")
+    pen.text((x, y), look.letter or _amount(unit.load), "white", font, anchor="mm")
     if look.letter and unit.load:
         pen.ellipse((x + cell * 0.14, y - cell * 0.44, x + cell * 0.44, y - cell * 0.14), OWNERS[2])
     if unit.hp > 1:
         length, top = min(unit.hp, 10) * cell * 0.035, y + cell * 0.25
         pen.rectangle((x - length, top, x + length, top + cell * 0.05), "white")
+
+
+def _amount(load: int) -> str:
+    """A pile's size, short enough for its cell."""
+    for size, suffix in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
+        if load >= max(size, 10_000):
+            return f"{load // size}{suffix}"
+    return str(load)
 
 
 def png(image: Image.Image) -> bytes:
@@ -84,20 +86,10 @@ def png(image: Image.Image) -> bytes:
     return stream.getvalue()
 
 
-def of_state(state: State) -> bytes | None:
-    """The first few games of a batch, side by side. None unless the fields are concrete arrays."""
-    concrete = np.ndarray | np.generic | jax.Array
-    if not all(isinstance(f, concrete) and not isinstance(f, jax.core.Tracer) for f in state):
-        return None
-    state, batch = jax.device_get(state), state.time.shape
-    boards = []
-    for number in range(min(math.prod(batch), _MOST_BOARDS)):
-        one = State._make(field[(..., *np.unravel_index(number, batch))] for field in state)
-        boards.append(board(to_map(one), int(one.time), _LEAST_WIDTH if batch else 320))
-    if not boards:
-        return None
+def side_by_side(boards: list[Image.Image]) -> Image.Image:
+    """Lays images of one size out in rows of four."""
     width, height, columns = boards[0].width + 8, boards[0].height + 8, min(len(boards), 4)
     sheet = Image.new("RGB", (width * columns, height * -(-len(boards) // columns)), "white")
     for number, image in enumerate(boards):
         sheet.paste(image, (number % columns * width, number // columns * height))
-    return png(sheet)
+    return sheet

@@ -2,14 +2,20 @@
 
 import dataclasses
 import enum
+from collections.abc import Collection
 
 from jaxrts.errors import InputError
 
 MAX_AMOUNT = 32_767
-"""Hit points, loads and durations are 16-bit."""
+"""Hit points, carried loads and durations are 16-bit."""
+MAX_PILE = 2**31 - 1
+"""The most that one cell of minerals holds."""
 MAX_COST = 127
 MAX_DAMAGE = 1_000
 MAX_RANGE = 3
+"""The longest attack range that the array engine and GridNet express."""
+LONGEST_RANGE = 7
+"""The longest attack range that a table may have."""
 MAX_SIGHT = 255
 
 
@@ -61,7 +67,10 @@ PRODUCTS = tuple(kind for kind in Kind if kind != Kind.RESOURCE)
 
 @dataclasses.dataclass(frozen=True)
 class UnitType:
-    """The numbers of one unit type. Its role (what it makes, whether it moves) is fixed."""
+    """The cost, hit points, damage, durations in cycles and sight of one type of unit.
+
+    Its role is fixed: what it may make, and whether it moves.
+    """
 
     cost: int = 1
     hp: int = 1
@@ -78,33 +87,74 @@ class UnitType:
 
 @dataclasses.dataclass(frozen=True)
 class UnitTable:
-    """One `UnitType` per `Kind`, and the conflict strategy.
-
-    A table that the engine could not play exactly raises `InputError` with the reason.
-    """
+    """The numbers that the rules depend on. Invalid ones raise `InputError` with the reason."""
 
     types: tuple[UnitType, ...]
+    """One for each `Kind`, which `table[kind]` looks up."""
     conflict: Conflict = Conflict.CANCEL_BOTH
+    """How clashing orders are settled. 0 means 1, as in microRTS."""
+    unavailable: frozenset[Kind] = frozenset()
+    """The types that cannot be produced. Those on a map still play."""
 
     def __post_init__(self) -> None:
-        if self.conflict not in tuple(Conflict):
-            raise InputError(f"the conflict strategy must be 1, 2 or 3, not {self.conflict}")
+        if self.conflict not in (0, *Conflict):
+            raise InputError(
+                f"the conflict strategy must be 1, 2 or 3, not {self.conflict} (0 also means 1)"
+            )
         if len(self.types) != len(Kind):
             raise InputError(f"a unit table has {len(Kind)} types, not {len(self.types)}")
         object.__setattr__(self, "types", tuple(self.types))
-        object.__setattr__(self, "conflict", Conflict(self.conflict))
+        object.__setattr__(self, "conflict", Conflict(self.conflict or Conflict.CANCEL_BOTH))
+        object.__setattr__(self, "unavailable", _products(self.unavailable))
         for kind in Kind:
             _check_numbers(kind, self[kind])
-        _check_attacks_are_quickest(self)
 
     def __getitem__(self, kind: Kind) -> UnitType:
         return self.types[kind]
 
+    @property
+    def reach(self) -> int:
+        """The longest attack range of the types that attack."""
+        return max(self[kind].attack_range for kind in MOBILE)
+
     def replace(self, kind: Kind, **changes: int) -> "UnitTable":
-        """This table with some numbers of one type changed."""
+        """Changes some numbers of one type.
+
+        Args:
+            kind: the type.
+            changes: new values for fields of `UnitType`.
+
+        Returns:
+            A new table.
+        """
         types = list(self.types)
         types[kind] = dataclasses.replace(types[kind], **changes)
-        return UnitTable(tuple(types), self.conflict)
+        return dataclasses.replace(self, types=tuple(types))
+
+
+def products_of(table: UnitTable, maker: Kind) -> tuple[Kind, ...]:
+    """The types that `maker` can produce under the table."""
+    return tuple(kind for kind in MAKES.get(maker, ()) if kind not in table.unavailable)
+
+
+def stored_production(table: UnitTable) -> dict[str, list[str]]:
+    """The `unavailable` entry of a table's JSON form, left out if all types can be made."""
+    names = [kind.label for kind in sorted(table.unavailable)]
+    return {"unavailable": names} if names else {}
+
+
+def check_reach(table: UnitTable, user: str) -> None:
+    """Refuses a table with an attack range above `MAX_RANGE`, which `user` cannot express."""
+    if table.reach > MAX_RANGE:
+        raise InputError(
+            f"{user} takes attack ranges up to {MAX_RANGE}, and the unit table has {table.reach}"
+        )
+
+
+def _products(kinds: Collection[Kind]) -> frozenset[Kind]:
+    if not isinstance(kinds, Collection) or any(kind not in PRODUCTS for kind in kinds):
+        raise InputError(f"unavailable must be a set of Kinds other than RESOURCE, not {kinds!r}")
+    return frozenset(map(Kind, kinds))
 
 
 def _check_numbers(kind: Kind, unit: UnitType) -> None:
@@ -121,8 +171,8 @@ def _check_numbers(kind: Kind, unit: UnitType) -> None:
     if kind in MOBILE:
         limits |= {
             "min_damage": (0, MAX_DAMAGE),
-            "max_damage": (unit.min_damage, MAX_DAMAGE),
-            "attack_range": (1, MAX_RANGE),
+            "max_damage": (0, MAX_DAMAGE),
+            "attack_range": (1, LONGEST_RANGE),
             "move_time": (1, MAX_AMOUNT),
             "attack_time": (1, MAX_AMOUNT),
         }
@@ -135,24 +185,28 @@ def _check_numbers(kind: Kind, unit: UnitType) -> None:
                 f"{kind.label}'s {field.replace('_', ' ')} is {value}: "
                 f"it must be a whole number from {low} to {high}"
             )
-
-
-def _check_attacks_are_quickest(table: UnitTable) -> None:
-    """A cycle completes its attacks last and together, which is exact only under this condition."""
-    attacker = max(MOBILE, key=lambda kind: table[kind].attack_time)
-    others = {f"{kind.label}'s move time": table[kind].move_time for kind in MOBILE}
-    others |= {f"{kind.label}'s build time": table[kind].build_time for kind in PRODUCTS}
-    others["Worker's harvest time"] = table[Kind.WORKER].harvest_time
-    for name, cycles in others.items():
-        if cycles <= table[attacker].attack_time:
-            raise InputError(
-                f"{attacker.label}'s attack time ({table[attacker].attack_time}) must be shorter "
-                f"than {name} ({cycles}): attacks are played exactly only as the quickest orders"
-            )
+    if kind in MOBILE and unit.min_damage > unit.max_damage:
+        raise InputError(
+            f"{kind.label}'s max damage is {unit.max_damage}, below its min damage of "
+            f"{unit.min_damage}: microRTS fails when a unit with inverted damage strikes"
+        )
 
 
 def unit_table(version: int = 1, conflict: int = Conflict.CANCEL_BOTH) -> UnitTable:
-    """One of microRTS's three stock tables, with conflict strategy 1, 2 or 3."""
+    """Makes one of microRTS's three stock unit tables.
+
+    Args:
+        version: 1 is the original, 2 is rebalanced, and 3 also has random damage.
+        conflict: a `Conflict`, from 1 to 3.
+
+    Returns:
+        The table.
+
+    Examples:
+        >>> table = unit_table(2).replace(Kind.LIGHT, cost=3)
+        >>> table[Kind.HEAVY].hp, table[Kind.LIGHT].cost
+        (8, 3)
+    """
     if version not in (1, 2, 3):
         raise InputError(f"the stock unit tables are versions 1, 2 and 3, not {version}")
 

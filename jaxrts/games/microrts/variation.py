@@ -1,4 +1,4 @@
-"""Other starts on the same map."""
+"""Random variations of a map's starting position."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -13,12 +13,12 @@ from jaxrts.games.microrts.units import MOBILE, Kind, UnitTable
 
 def varied(
     position: Map,
-    dice: np.random.Generator,
+    rng: np.random.Generator,
     shift: int,
     forces: Mapping[Kind, int],
     table: UnitTable,
 ) -> Map:
-    """Each player's units move up to `shift` steps, and `forces` more join its oldest unit.
+    """Moves each unit up to `shift` steps, and adds `forces` beside each player's oldest unit.
 
     Nothing crosses a wall or minerals, and a building is not put beside minerals.
     """
@@ -38,7 +38,7 @@ def varied(
         return sorted(reached - {(other.x, other.y) for other in units})
 
     def placed(unit: Unit, cells: list[tuple[int, int]]) -> Unit:
-        x, y = cells[dice.integers(len(cells))]
+        x, y = cells[rng.integers(len(cells))]
         return unit._replace(x=x, y=y)
 
     mines = _beside(minerals)

@@ -10,12 +10,12 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int32
 
-from jaxrts import backend
-from jaxrts.backend import item, with_item
+from jaxrts.compute import backend
+from jaxrts.compute.backend import item, with_item
 from jaxrts.game import Player, select
 from jaxrts.games.bitrows import WORD
 from jaxrts.games.directions import DIRECTIONS, STEPS
-from jaxrts.games.grid import fence
+from jaxrts.games.grid import barrier
 from jaxrts.games.tron.state import State, of
 
 Number = Int32[Array, ""]
@@ -46,7 +46,7 @@ _Search = tuple[Marks, Int32[Array, "C 7"], Number, Number, _Frame]
 
 
 def bound(state: State, player: Player, wanted: Bool[Array, " B"]) -> Int32[Array, " B"]:
-    """No path of the player's is longer. It is 0 in the games that are not `wanted`."""
+    """An upper bound on the moves that the player has left, or 0 in games that are not `wanted`."""
     marks, head, width = _unpacked(state, player)
 
     def of_one(lane: Number) -> Number:
@@ -97,15 +97,15 @@ def lookahead(state: State, player: Player, wanted: Bool[Array, " B"]) -> Int32[
 def _unpacked(state: State, player: Player) -> tuple[Int32[Array, "B C"], Int32[Array, " B"], int]:
     """The marks, inside a wall; the head; and the width, which is odd so that parity is colour."""
     height, words, games = state.free.shape
-    rows = fence(jnp.moveaxis(state.free, -1, 0))
+    rows = barrier(jnp.moveaxis(state.free, -1, 0))
     bits = (rows[..., None] >> np.arange(WORD, dtype=np.uint32) & 1).reshape(games, height, -1)
     marks = jnp.pad(
-        fence(jnp.where(bits == 0, _WALL, 0)), [(0, 0), (1, 1), (1, 0)], constant_values=_WALL
+        barrier(jnp.where(bits == 0, _WALL, 0)), [(0, 0), (1, 1), (1, 0)], constant_values=_WALL
     )
     width = words * WORD + 1
     head = (of(state.y, player) + 1) * width + of(state.x, player) + 1
     marks = jnp.pad(marks.reshape(games, -1), [(0, 0), (0, 1)], constant_values=_WALL)
-    return fence(marks.astype(jnp.int32)), fence(head), width
+    return barrier(marks.astype(jnp.int32)), barrier(head), width
 
 
 def _bound(marks: Marks, head: Number, width: int, wanted: Bool[Array, ""]) -> Number:

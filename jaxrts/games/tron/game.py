@@ -1,4 +1,4 @@
-"""Tron behind the game protocol."""
+"""`Tron`: the rules of `state.py` as a `jaxrts.Game`."""
 
 import dataclasses
 from collections.abc import Callable
@@ -10,8 +10,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int32
 
-from jaxrts import files
-from jaxrts.backend import jit
+from jaxrts.compute.backend import jit
+from jaxrts.compute.noise import Keys
 from jaxrts.errors import InputError
 from jaxrts.game import (
     Catalogue,
@@ -27,25 +27,41 @@ from jaxrts.game import (
 from jaxrts.games.directions import DIRECTIONS
 from jaxrts.games.tron import policies
 from jaxrts.games.tron import state as rules
+from jaxrts.games.tron.board import Map
 from jaxrts.games.tron.generate import load_map
 from jaxrts.games.tron.state import MAX_CYCLES, State, of
-from jaxrts.games.tron_board import Map
-from jaxrts.noise import Keys
+from jaxrts.io import arguments, files
 from jaxrts.policy import DrawingPolicy, Policy
+from jaxrts.runner.adapter import adapted
 
 
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class Tron:
-    """The rules. `jaxrts.Game` describes the methods. `U` is 1, and `A` the four directions.
+    """The rules of Tron. `jaxrts.Game` describes the methods.
 
-    Only moves into free cells count as legal, while there are any, but `step` takes any move.
+    `U` is 1, and the `A` orders are north, east, south and west. Only moves into free cells count
+    as legal, while there are any, but `step` takes any move.
+
+    Examples:
+        >>> game = Tron()
+        >>> game.legal(game.start("open9", batch=5), 0).shape
+        (1, 4, 5)
     """
 
     def start(
         self, board: Map | files.PathLike, batch: int | tuple[int, ...] = (), max_cycles: int = 3000
     ) -> State:
-        """Games at time 0 on a `Map`, a built-in map or a map file."""
+        """Starts a batch of games on one map.
+
+        Args:
+            board: A `Map`, a built-in name or a file.
+            batch: The batch shape.
+            max_cycles: A game that lasts this many turns is a draw.
+
+        Returns:
+            The games at time 0.
+        """
         return repeated(take(rules.from_maps([load_map(board)], max_cycles), 0), batch)
 
     def catalogue(self, state: State) -> Catalogue:
@@ -68,26 +84,26 @@ class Tron:
     @checks_player
     @jit
     def acting(self, state: State, player: Player) -> Bool[Array, "1 *batch"]:
+        _check_per_game("the players", player, state)
         return of(rules.waiting(state), player)[None]
 
     @checks_player
     @jit
     def legal(self, state: State, player: Player) -> Bool[Array, "1 4 *batch"]:
-        return (rules.moves(state, player) & self.acting(state, player))[None]
+        return (self.acting(state, player) & rules.moves(state, player))[None]
 
     def claims(self, state: State, player: Player) -> Claims:
         return Claims(jnp.zeros((1, *state.time.shape), bool), jnp.zeros_like(state.time))
 
     def resolve(self, state: State, player: Player, draws: Int32[Array, "1 *batch"]) -> Orders:
+        arguments.check_shape("the draws", draws, (1, *state.time.shape))
         return Orders(draws)
 
     @checks_player
     @jit
     def commit(self, state: State, player: Player, orders: Orders) -> State:
-        if orders.order.shape != (1, *state.time.shape):
-            raise InputError(
-                f"orders have shape {(1, *state.time.shape)}, not {orders.order.shape}"
-            )
+        _check_per_game("the players", player, state)
+        arguments.check_shape("the orders", orders.order, (1, *state.time.shape))
         return rules.given(state, player, orders.order[0].astype(jnp.int32))
 
     @jit
@@ -103,16 +119,23 @@ class Tron:
         return rules.moved(state, rules.status(state).running)
 
     @checks_player
-    @jit
     def turn(
         self, state: State, first: Policy, second: Policy, key: Keys, seat: Player = 0
     ) -> State:
+        return self._turn(state, adapted(first), adapted(second), key, seat)
+
+    @jit
+    def _turn(self, state: State, first: Policy, second: Policy, key: Keys, seat: Player) -> State:
+        _check_per_game("the seats", seat, state)
         shown, seat = rules.hidden(state), jnp.asarray(seat)
         orders = first.act(self, shown, seat, key), second.act(self, shown, 1 - seat, key)
         return self.step(state, orders, key, seat)
 
-    @jit
     def playout(self, state: State, policy: Policy, key: Keys, cycles: ArrayLike = 100) -> State:
+        return self._playout(state, adapted(policy), key, cycles)
+
+    @jit
+    def _playout(self, state: State, policy: Policy, key: Keys, cycles: ArrayLike) -> State:
         def turn(state: State, _: Any, __: None) -> tuple[State, None]:
             return self.turn(state, policy, policy, key), None
 
@@ -129,6 +152,7 @@ class Tron:
     ) -> Any:
         if not isinstance(policy, DrawingPolicy):
             raise InputError("only a policy that draws its moves has a gradient")
+        _check_per_game("the factors", factor, state)
 
         def turn(state: State, going: Array, total: Any) -> tuple[State, Any]:
             def scored(policy: DrawingPolicy) -> tuple[Array, Any]:
@@ -146,11 +170,18 @@ class Tron:
     def evaluate(
         self, state: State, player: Player, weights: Float[ArrayLike, "F *#batch"] | None = None
     ) -> Float32[Array, "*batch"]:
-        """1 for a win and -1 for a loss. A draw, or a game that goes on, is 0."""
+        """Returns 1 for a win and -1 for a loss. A draw, or a game that goes on, is 0."""
         if weights is not None:
             raise InputError("Tron's evaluation has no weights")
+        _check_per_game("the players", player, state)
         crashed = state.crashed.astype(jnp.float32)
         return jnp.where(state.fault, jnp.nan, of(crashed[::-1] - crashed, player))
+
+
+def _check_per_game(what: str, values: ArrayLike, state: State) -> None:
+    """Refuses values that are neither shared by all games nor one for each."""
+    with arguments.shapes(what) as chex:
+        chex.assert_is_broadcastable(jnp.shape(values), state.time.shape)
 
 
 def _repeat(
@@ -159,6 +190,8 @@ def _repeat(
     cycles: ArrayLike,
     tally: Any,
 ) -> tuple[State, Any]:
+    """Takes up to `cycles` turns in each game, carrying `tally` from one to the next."""
+    _check_per_game("the cycles", cycles, state)
     until = state.time + jnp.clip(cycles, 0, state.limit - state.time).astype(jnp.int32)
 
     def going(state: State) -> Bool[Array, "*batch"]:

@@ -1,4 +1,4 @@
-"""Generated maps, which a half turn leaves the same, and finding a map by its name."""
+"""Generating symmetric maps, among them the built-in ones, and loading a map by name or path."""
 
 import dataclasses
 import os
@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxrts import files
-from jaxrts.arguments import check_range, check_seed
 from jaxrts.errors import InputError
-from jaxrts.games.tron_board import MAX_SIDE, Map, parse_map
+from jaxrts.games.tron.board import MAX_SIDE, Map, parse_map
 from jaxrts.games.walls import symmetric_walls
+from jaxrts.io import files
+from jaxrts.io.arguments import check_range, check_seed
 
 MAX_BYTES = 64 * 1024
 MOST_WALLS = 0.4
@@ -25,13 +25,17 @@ _BUILTIN = {
 BUILTIN_MAPS = tuple(_BUILTIN)
 
 
-def builtin(name: str) -> Map:
-    side, walls, seed = _BUILTIN[name]
-    return dataclasses.replace(random_map(side, side, walls=walls, seed=seed), name=name)
-
-
 def random_map(width: int = 15, height: int = 15, *, walls: float = 0.12, seed: int = 0) -> Map:
-    """A walled room. Up to the share `walls` of its inside is walls, which cut nothing off."""
+    """Generates a walled room that looks the same to both players, and is all connected.
+
+    Args:
+        width, height: From 6 to 50, with the outer wall.
+        walls: The largest share of the inside that is walls, from 0 to 0.4.
+        seed: Fixes the walls and the players' cells.
+
+    Returns:
+        A map that a half turn leaves the same.
+    """
     for name, side in (("the width", width), ("the height", height)):
         check_range(name, side, 6, MAX_SIDE)
     if not 0 <= walls <= MOST_WALLS:
@@ -47,11 +51,19 @@ def random_map(width: int = 15, height: int = 15, *, walls: float = 0.12, seed: 
 
 
 def load_map(source: Map | files.PathLike) -> Map:
-    """One of `BUILTIN_MAPS`, or a map file."""
+    """Finds a built-in Tron map, or reads a map file.
+
+    Args:
+        source: A name in `BUILTIN_MAPS`, in any letter case; a file of at most 64 KiB; or a `Map`.
+
+    Returns:
+        The map.
+    """
     if isinstance(source, Map):
         return source
     if isinstance(source, str) and source.lower() in BUILTIN_MAPS:
-        return builtin(source.lower())
+        side, walls, seed = _BUILTIN[name := source.lower()]
+        return dataclasses.replace(random_map(side, side, walls=walls, seed=seed), name=name)
     with files.naming(source):
         if not os.path.lexists(source):
             raise InputError(f"neither a file nor one of the Tron maps {', '.join(BUILTIN_MAPS)}")

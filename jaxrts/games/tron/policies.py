@@ -8,12 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Float32, Int
 
-from jaxrts import arguments, noise
+from jaxrts.compute import noise
 from jaxrts.errors import InputError
 from jaxrts.game import NO_ORDER, Game, Orders, Player
 from jaxrts.games.directions import STEPS
 from jaxrts.games.grid import bit_mask, count, nth_bit
 from jaxrts.games.tron.state import State, free_around, of
+from jaxrts.io import arguments
 from jaxrts.policy import DrawingPolicy, Policy
 
 _NEXT_BUT_ONE = [(dx + ex, dy + ey) for dx, dy in STEPS for ex, ey in STEPS]
@@ -23,6 +24,8 @@ _LARGEST = 1e6
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class Random(Policy):
+    """The policy that `random` makes."""
+
     plays: ClassVar[str] = "tron"
 
     def act(self, game: Game, state: State, player: Player, key: noise.Keys) -> Orders:
@@ -33,14 +36,14 @@ class Random(Policy):
 
 
 def random() -> Random:
-    """Any free neighbour."""
+    """Returns the Tron policy that moves to any free neighbour with equal chance."""
     return Random()
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Steering(DrawingPolicy):
-    """Build one with `steering`, which describes and checks the weights."""
+    """The policy that `steering` makes, with the four weights that it describes."""
 
     plays: ClassVar[str] = "tron"
 
@@ -48,8 +51,8 @@ class Steering(DrawingPolicy):
 
     def logits(self, game: Game, state: State, player: Player) -> Float32[Array, "1 4 *batch"]:
         batch = state.time.shape
-        if self.weights.shape[1:] not in ((), batch):
-            raise InputError(f"weights of shape {self.weights.shape} cannot play {batch} games")
+        if self.weights.ndim > 1:
+            arguments.check_shape("steering weights for each game", self.weights, (4, *batch))
         exits = free_around(state, player, _NEXT_BUT_ONE).reshape(4, 4, *batch).sum(axis=1)
         direction = np.arange(len(STEPS)).reshape(-1, *[1] * len(batch))
         features = direction == of(state.heading, player), 3 - exits, exits == 0
@@ -69,13 +72,19 @@ def steering(
     dead_end: Float[ArrayLike, "*#batch"] = 0,
     chase: Float[ArrayLike, "*#batch"] = 0,
 ) -> Steering:
-    """A small playout policy. A move's logit is the sum of these, each times its feature.
+    """Makes a small Tron policy that draws its moves from a softmax over four features.
+
+    A move's logit is the sum of the weights, each times its feature. A weight is a number, or an
+    array with one for each game.
 
     Args:
-        straight: 1 for going on in the same direction.
-        hug: the walls beside the new cell, from 0 to 3.
-        dead_end: 1 if the new cell has no exit.
-        chase: 1 for a step towards the opponent, and -1 for one away.
+        straight: Its feature is 1 for going on in the same direction.
+        hug: Its feature is the walls beside the new cell, from 0 to 3.
+        dead_end: Its feature is 1 if the new cell has no exit.
+        chase: Its feature is 1 for a step towards the opponent, and -1 for one away.
+
+    Returns:
+        A policy that is differentiable in its `weights`, of shape `[4, *batch]`.
     """
     given = straight, hug, dead_end, chase
     if arguments.is_traced(given):

@@ -11,12 +11,12 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int8, Int32
 
-from jaxrts.arguments import check_range
 from jaxrts.game import NO_ORDER, Ending, Player, Status, select
 from jaxrts.games.bitrows import WORD, Rows
 from jaxrts.games.directions import DIRECTIONS, STEPS, Offset
-from jaxrts.games.grid import fence, lookup
-from jaxrts.games.tron_board import Map
+from jaxrts.games.grid import barrier, lookup
+from jaxrts.games.tron.board import Map
+from jaxrts.io.arguments import check_range
 
 MAX_CYCLES = 1_000_000_000
 _ROWS = 16
@@ -24,12 +24,13 @@ _ROWS = 16
 
 
 class State(NamedTuple):
-    """The first axis of a pair is the player."""
+    """A batch of games of Tron, on the last axes. A first axis of size 2 is the player."""
 
     free: Rows
     """Bit x of row y is set where there is no wall, trail or head."""
     x: Int32[Array, "2 *batch"]
     y: Int32[Array, "2 *batch"]
+    """With `x`, the cell of the player's head."""
     heading: Int32[Array, "2 *batch"]
     """The last move, or -1."""
     pending: Int32[Array, "2 *batch"]
@@ -39,7 +40,9 @@ class State(NamedTuple):
     """Whether the player is left out, as when the other's endgame is searched."""
     time: Int32[Array, "*batch"]
     limit: Int32[Array, "*batch"]
+    """The time at which the game is a draw."""
     fault: Bool[Array, "*batch"]
+    """Whether a policy gave an order that is no move."""
 
 
 def from_maps(boards: Sequence[Map], max_cycles: int = 3000) -> State:
@@ -64,11 +67,12 @@ def from_maps(boards: Sequence[Map], max_cycles: int = 3000) -> State:
 
 
 def of(pair: Array, player: Player) -> Array:
+    """The player's half of a pair, in each game."""
     return jnp.where(jnp.asarray(player) == 0, pair[0], pair[1])
 
 
 def seats(state: State, player: Player) -> Bool[Array, "2 *batch"]:
-    """Marks the player in a pair."""
+    """A pair that is true for the player, and false for the other."""
     return lax.broadcasted_iota(jnp.int32, state.x.shape, 0) == player
 
 
@@ -98,23 +102,24 @@ def is_free(state: State, x: Int32[Array, "n *batch"], y: Array) -> Bool[Array, 
 def free_around(state: State, player: Player, offsets: Sequence[Offset]) -> Bool[Array, "n *batch"]:
     """Whether the cells at these offsets from the player's head are free."""
     dx, dy = np.array(offsets, np.int32).T.reshape(2, -1, *[1] * state.time.ndim)
-    return fence(is_free(state, of(state.x, player) + dx, of(state.y, player) + dy))
+    return barrier(is_free(state, of(state.x, player) + dx, of(state.y, player) + dy))
 
 
 def moves(state: State, player: Player) -> Bool[Array, "4 *batch"]:
-    """Into the free neighbours or, for a player who has none, north."""
+    """The legal moves: into the free neighbours or, for a player who has none, north."""
     free = free_around(state, player, STEPS)
     return free.at[0].set(free[0] | ~(free[1] | free[2] | free[3]))
 
 
 def cell(state: State, x: Int32[Array, "*batch"], y: Int32[Array, "*batch"]) -> Rows:
+    """A board on which only the bit of (x, y) is set."""
     row, word = (lax.broadcasted_iota(jnp.int32, state.free.shape, axis) for axis in (0, 1))
     bit = np.uint32(1) << (x & WORD - 1).astype(jnp.uint32)
     return jnp.where((row == y) & (word == x >> 5), bit, np.uint32(0))
 
 
 def hidden(state: State) -> State:
-    """What a policy is shown."""
+    """The state without the pending moves, as a policy is shown it."""
     return state._replace(pending=jnp.full_like(state.pending, NO_ORDER))
 
 
@@ -127,10 +132,10 @@ def given(state: State, player: Player, move: Int32[Array, "*batch"]) -> State:
 
 
 def moved(state: State, where: Bool[Array, "*batch"]) -> State:
-    """Both players move at once. One without a move runs into its own trail."""
+    """Makes both pending moves at once. A player without one runs into its own trail."""
     direction, moving = state.pending, ~state.resting
     dx, dy = (lookup(dict(enumerate(own)), direction, np.int32) for own in zip(*STEPS, strict=True))
-    x, y = fence((state.x + dx, state.y + dy))
+    x, y = barrier((state.x + dx, state.y + dy))
     head_on = (x[0] == x[1]) & (y[0] == y[1]) & moving[0] & moving[1]
     after = state._replace(
         free=state.free & ~cell(state, x[0], y[0]) & ~cell(state, x[1], y[1]),
@@ -138,7 +143,7 @@ def moved(state: State, where: Bool[Array, "*batch"]) -> State:
         y=y,
         heading=direction,
         pending=jnp.full_like(direction, NO_ORDER),
-        crashed=fence(moving & (head_on | ~is_free(state, x, y))),
+        crashed=barrier(moving & (head_on | ~is_free(state, x, y))),
         time=state.time + 1,
     )
-    return fence(select(fence(where & status(state).running), after, state))
+    return barrier(select(barrier(where & status(state).running), after, state))

@@ -1,4 +1,4 @@
-"""Floods from the heads: who can reach what, and who comes first."""
+"""Voronoi territory: which free cells each player reaches before the other."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int32
 
 from jaxrts.games.bitrows import WORD, Rows, stepped
-from jaxrts.games.grid import count, either, fence, total, union
+from jaxrts.games.grid import barrier, count, either, total, union
 from jaxrts.games.tron.state import State, cell
 
 Pair = Int32[Array, "2 *batch"]
@@ -23,18 +23,18 @@ class Voronoi(NamedTuple):
 
 
 def voronoi(state: State) -> Voronoi:
-    """Both floods are one array, with the player as a first batch axis."""
+    """Floods the board from both heads at once, and counts each player's territory."""
     heads = jnp.stack([cell(state, state.x[p], state.y[p]) for p in (0, 1)], axis=2)
     free = state.free[:, :, None]
 
     def widen(carry: tuple[Rows, Rows, Array]) -> tuple[Rows, Rows, Array]:
         reached, own, _ = carry
-        fresh = fence(either(stepped(reached)) & free & ~(reached[:, :, :1] | reached[:, :, 1:]))
-        return fence((reached | fresh, own | fresh & ~fresh[:, :, ::-1], union(fresh).any()))
+        fresh = barrier(either(stepped(reached)) & free & ~(reached[:, :, :1] | reached[:, :, 1:]))
+        return barrier((reached | fresh, own | fresh & ~fresh[:, :, ::-1], union(fresh).any()))
 
     start = heads, jnp.zeros_like(heads), jnp.bool(True)
     reached, own, _ = lax.while_loop(lambda carry: carry[2], widen, start)
-    contact = fence(either(stepped(reached)) & reached[:, :, ::-1] & free)
+    contact = barrier(either(stepped(reached)) & reached[:, :, ::-1] & free)
     edges = sum(count(own & side[:, :, None]) for side in stepped(state.free))
-    cells, edges = total(fence(count(own)), WORD), total(fence(edges), 4 * WORD)
+    cells, edges = total(barrier(count(own)), WORD), total(barrier(edges), 4 * WORD)
     return Voronoi(cells, edges, ~union(contact).any(axis=0))

@@ -13,10 +13,10 @@ from scipy import stats
 
 from jaxrts import InputError
 from jaxrts.experiments.builds.strategies import TRIPLES
-from jaxrts.experiments.compare_builds import made_up
 from jaxrts.experiments.harness import Experiment, choosers, run_experiment
 from jaxrts.experiments.harness.external import Program
 from jaxrts.experiments.harness.tasks import Bandit
+from jaxrts.experiments.strategy.compare_builds import made_up
 
 LEVELS = [["a"], ["b"], ["c"]]
 TASK = Bandit(["x", "y"], [[0.1, 0.2, 0.9], [0.2, 0.1, 0.8]], LEVELS)
@@ -51,6 +51,13 @@ def test_learners_beat_uniform_and_the_database_holds_the_tests(tmp_path):
         (p,) = database.execute(query).fetchone()
         assert database.execute("PRAGMA user_version").fetchone() == (1,)
     assert len(a) == 16 and p == pytest.approx(stats.ttest_rel(a, b, alternative="greater").pvalue)
+    less_regret = {
+        row["learner"]: row["p"]
+        for row in report.tests
+        if {row["learner"], row["other"]} == {"CaT", "Uniform"}
+        and (row["metric"], row["fold"], row["over"]) == ("regret", None, "runs")
+    }
+    assert less_regret["CaT"] < 0.01 and less_regret["Uniform"] > 0.99
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -158,6 +165,8 @@ def test_a_program_learns_over_its_streams_and_over_tcp():
     [
         ("pass", "in begin: it ended without an answer"),
         ("import time; time.sleep(60)", "no answer within"),
+        ("""print('{"Error": "no disk"}')""", "in begin: it reports 'no disk'"),
+        (ALWAYS_LAST.replace("[2]", "[None]"), r"reply.answers\[0\] must be a number"),
         ("print('hello')", "'hello', which is not JSON"),
         (ALWAYS_LAST.replace("[2]", "[3]"), "in act: the answer 3 is not an allowed option"),
         (ALWAYS_LAST.replace("[2]", "[2, 2]"), "answers of shape"),

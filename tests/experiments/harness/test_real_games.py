@@ -7,13 +7,17 @@ import pytest
 
 import jaxrts
 from jaxrts import InputError
+from jaxrts.compute import noise
 from jaxrts.experiments import Arena, describe, evolve, parse_agent, varied_starts
 from jaxrts.experiments.harness import load_experiment, run_experiment
-from jaxrts.experiments.harness.tasks.tactics import Source, Tactics
+from jaxrts.experiments.harness.tasks.tactics import PoolPlan, Tactics
 from jaxrts.games.microrts import Kind, bot, parse_map
-from jaxrts.games.microrts.plans import campaign, ledger, load_plan, parse_plan, save_plan
-from jaxrts.games.microrts.plans.lattice import STAGES
+from jaxrts.games.microrts.policies.plans import load_plan, parse_plan, save_plan
+from jaxrts.games.microrts.policies.plans import staged_games as staged_games
+from jaxrts.games.microrts.policies.plans import unit_counts as unit_counts
+from jaxrts.games.microrts.policies.plans.lattice import STAGES
 
+pytestmark = pytest.mark.slow
 MAP = "basesWorkers8x8A"
 SMALL = "--map", MAP, "--max-cycles", 900
 STARTS = varied_starts(Arena(MAP, max_cycles=900))
@@ -33,7 +37,7 @@ def experiment(tmp_path, text):
 
 
 def test_a_plan_walks_the_lattice_and_plays_the_same_games_as_an_agent():
-    words = np.asarray(jaxrts.noise.words_of(jaxrts.game_keys(0, range(24)), (24,)))
+    words = np.asarray(noise.key_data_of(jaxrts.game_keys(0, range(24)), (24,)))
     state, seat = STARTS.pick(words, testing=False)
     state = state._replace(limit=state.limit + 1100)
     rival, asked = jaxrts.games.microrts.scripted(army=None, guard=0, barracks=0), []
@@ -42,8 +46,8 @@ def test_a_plan_walks_the_lattice_and_plays_the_same_games_as_an_agent():
         asked.extend(zip(index, stage, description.T.tolist(), strict=True))
         return PLAN.genes[stage].T
 
-    played = campaign.play(STARTS.game, state, rival, seat, words, choose)
-    keys = jaxrts.noise.keys_from(words)
+    played = staged_games.play(STARTS.game, state, rival, seat, words, choose)
+    keys = noise.keys_from(words)
     direct = jaxrts.play(STARTS.game, state, PLAN, rival, keys, seat=seat)
     np.testing.assert_array_equal(played.outcomes, direct)
     winner = direct.score.argmax()
@@ -73,8 +77,10 @@ def test_barracks_fill_the_force_that_lacks_most():
 def test_the_score_is_mostly_what_was_destroyed():
     made, living = np.zeros((2, 2, 6), int)
     made[0, 1] = living[0, 1] = made[1, 3] = made[0, 2] = 1
-    share = ledger.score_share(
-        STARTS.game.table, ledger.Ledger(0 * made, 0 * made), ledger.Ledger(made, living)
+    share = unit_counts.score_share(
+        STARTS.game.table,
+        unit_counts.UnitCounts(0 * made, 0 * made),
+        unit_counts.UnitCounts(made, living),
     )
     assert share == pytest.approx((0.7 * 2 + 0.3 * 5) / (0.7 * 2 + 0.3 * 5 + 0.7 * 1))
 
@@ -121,7 +127,7 @@ def test_a_damaged_plan_is_named_and_kept(tmp_path, tactics, error):
     assert file.read_text() == text
 
 
-def test_evolution_finds_counters_that_fill_the_pools(command, tmp_path):
+def test_evolved_plans_are_saved_and_fill_the_pools_of_other_folds(command, tmp_path):
     against = "--against", "light_rush", "--against", "heavy_defense"
     sizes = "--population", 8, "--candidates", 28, "--goal", 1, "--games", 2, "--fresh-games", 16
     evolving = "evolve", *against, *sizes, *SMALL, "--out", "e", "--json"
@@ -151,7 +157,11 @@ def test_evolution_finds_counters_that_fill_the_pools(command, tmp_path):
 
 
 def test_no_tactic_of_a_held_out_opponent_is_allowed_however_it_is_spelled():
-    pool = [Source(PLAN, "scripted(army=heavy)"), Source(PLAN, "Light_Rush"), Source(PLAN, None)]
+    pool = [
+        PoolPlan(PLAN, "scripted(army=heavy)"),
+        PoolPlan(PLAN, "Light_Rush"),
+        PoolPlan(PLAN, None),
+    ]
     allowed = (
         Tactics(STARTS, [bot("heavy_rush"), "light_rush"], pool)
         .brief(np.eye(2, dtype=bool))
@@ -161,13 +171,12 @@ def test_no_tactic_of_a_held_out_opponent_is_allowed_however_it_is_spelled():
     assert allowed.any(axis=2).all()
 
 
-def test_builds_compare_plays_real_pairings(command, tmp_path):
+def test_builds_compare_plays_real_pairings_once(command, tmp_path, monkeypatch):
     sizes = "--runs", 20, "--rounds", 40, "--games", 1
-    report = json.loads(
-        command(
-            "builds", "compare", "--against", "light_rush", *sizes, *SMALL, "--out", "b", "--json"
-        )[1]
-    )
+    args = "builds", "compare", "--against", "light_rush", *sizes, *SMALL, "--out", "b", "--json"
+    report = json.loads(command(*args)[1])
+    monkeypatch.setattr(type(STARTS), "play", None)
+    assert json.loads(command(*args)[1]) == report
     assert {row["fold"] for row in report["final"]} == {
         None,
         "light_rush",
@@ -208,6 +217,8 @@ def test_prediction_and_revision(tmp_path):
     )
     accuracy = {row["learner"]: row["mean"] for row in report.final if row["metric"] == "accuracy"}
     assert accuracy["logistic"] > accuracy["base_rate"] + 0.1
+    untrained = [r["mean"] for r in report.curves if (r["metric"], r["trained"]) == ("brier", 0)]
+    assert untrained and all(0.15 < brier <= 0.25 for brier in untrained)  # A draw costs nothing.
 
     text = 'task = "revision"\nsetting.max_cycles = 600\nschedule = {train = 2, test = 1}\n'
     text += "setting.changes = {worker = {hp = 3, cost = 2, move_time = 7, harvest_amount = 2}}\n"
@@ -220,25 +231,3 @@ def test_prediction_and_revision(tmp_path):
         found["observer", "kept"],
         found["stock", "recovered"],
     ) == (1, 1, 0)
-
-
-@pytest.mark.parametrize(
-    ("text", "error"),
-    [
-        ("task = = 1", "line 4"),
-        ('task = "chess"\nlearners.cat = {}', "task must be one of tactics"),
-        ('task = "tactics"\nlearners.cat = {}', "setting.plans is missing"),
-        ("learners.cat = {k = 3}", "a field of learners.cat must be one of kind, load, neighbours"),
-        ("learners.cat = {neighbours = 1.5}", "learners.cat.neighbours must be a whole number"),
-        ('learners.x = {python = "gone.py:X"}', "learners.x.python: .*no such file"),
-        ("schedule.train = -1", "schedule.train must be"),
-        ('task = "builds"\nlearners.cat = {}\nsetting.agent = "biased"', "means nothing"),
-        (
-            'task = "builds"\nlearners.cat = {}\nsetting.changes.light.hp = 0',
-            "setting.changes: Light's hp",
-        ),
-    ],
-)
-def test_a_damaged_experiment_is_named(tmp_path, text, error):
-    with pytest.raises(InputError, match=f"e.toml: .*{error}"):
-        experiment(tmp_path, HEAD + text)

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 import jaxrts
+from jaxrts.compute.noise import Purpose
 from jaxrts.games.microrts import (
     MicroRTS,
     Verb,
@@ -17,7 +18,6 @@ from jaxrts.games.microrts import (
     weights,
 )
 from jaxrts.games.microrts.positions import from_map
-from jaxrts.noise import Purpose
 from tests.reference import Game
 from tests.reference.engine import wait
 from tests.reference.scenarios import random_map, random_orders, random_table

@@ -38,6 +38,8 @@ from tests.games.microrts.lockstep import (
 )
 from tests.reference.engine import wait
 
+pytestmark = pytest.mark.usefixtures("either_engine")
+
 BASES = parse_map("B0 . . . . B1\n" + ". . . . . .\n" * 4)
 BUILDERS = weights(0, 0, 0, 0, 1, 0).take(np.arange(GAMES))
 
@@ -159,9 +161,12 @@ NOTHING = Orders(np.full(30, NO_ORDER))
         (lambda: encode_orders(STOCK, ONE, [wait(0, 0, 40_000)]), "lasts 40000 cycles"),
         (lambda: encode_orders(STOCK, ONE, [Order(0, 0, 6)]), "has verb 6"),
         (lambda: encode_orders(STOCK, ONE, [Order(0, 0, Verb.PRODUCE, 0, 7)]), "has product 7"),
-        (lambda: decode_orders(ONE, Orders(np.full(30, 65))), "is 65"),
+        (lambda: decode_orders(ONE, Orders(np.full(30, 185))), "is 185"),
         (lambda: unit_table().replace(Kind.BASE, move_time=10**6), "Base's move time"),
-        (lambda: unit_table().replace(Kind.LIGHT, attack_time=8), "attack time"),
+        (
+            lambda: MicroRTS(unit_table().replace(Kind.LIGHT, attack_time=8), "arrays"),
+            "attack time",
+        ),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(call, cause):

@@ -29,6 +29,8 @@ from tests.games.microrts.lockstep import (
 )
 from tests.reference import Game
 
+pytestmark = pytest.mark.usefixtures("either_engine")
+
 
 def cells(plane):
     return {(x, y) for y, x in np.argwhere(plane).tolist()}

@@ -1,32 +1,61 @@
 """Replaying traces: the Java engine's, the reference's, and ones that have been tampered with."""
 
+import collections
 import dataclasses
+import functools
 import random
 
 import pytest
 
 from jaxrts import InputError
-from jaxrts.experiments.verify import verify
+from jaxrts.compute.threads import Control
+from jaxrts.experiments.evaluation.verify import find_traces, verify
 from jaxrts.games.microrts import Kind, Order, Verb, parse_map, unit_table
-from jaxrts.games.microrts.formats import Entry, Trace
-from jaxrts.games.microrts.replay import Difference, replay
+from jaxrts.games.microrts.differences import Difference
+from jaxrts.games.microrts.formats import Entry, Trace, load_trace, save_trace
+from jaxrts.games.microrts.kernel.host import replays
+from jaxrts.games.microrts.replay import replay
 from tests.games.microrts.formats.samples import MAP_XML, entry_xml, trace_xml, zipped
-from tests.reference import Game
+from tests.reference import Game, KernelEvent
 from tests.reference.engine import wait
-from tests.reference.scenarios import random_map, random_orders
+from tests.reference.scenarios import random_map, random_orders, slow_table, unruly_orders
 
 TABLE = unit_table(2, 3)
 UP, RIGHT, DOWN, LEFT = range(4)
 
 
-def differences(*traces):
-    return [difference for _, difference in sorted(replay(traces), key=lambda pair: pair[0])]
+def differences_on(engine, *traces):
+    found = sorted(replay(traces, engine), key=lambda pair: pair[0])
+    return [difference for _, difference in found]
 
 
-def test_the_java_engines_traces_match(shared_data):
+@pytest.fixture(params=["kernel", "arrays"])
+def differences(request):
+    return functools.partial(differences_on, request.param)
+
+
+@pytest.mark.slow
+def test_the_java_engines_traces_match_on_arrays(shared_data):
     done = []
-    result = verify([shared_data / "traces"], done.append)
+    result = verify([shared_data / "traces"], done.append, engine="arrays")
     assert (result.traces, result.matched, result.differences, sum(done)) == (232, 232, (), 232)
+
+
+@pytest.mark.slow
+def test_they_match_on_the_kernel_with_no_order_to_a_busy_unit(shared_data):
+    """These agents order only idle units, so this shows that no NONE lasts too long."""
+    paths = find_traces(shared_data / "traces")
+    assert len(paths) == 232
+    for path in paths:
+        trace = load_trace(path)
+        end = replays.play(trace, Control())
+        assert (end.matched, end.interruptions) == (len(trace.entries), 0), path
+
+
+def test_the_competitions_traces_match(shared_data):
+    done = []
+    result = verify(shared_data / "competition-traces", done.append)
+    assert (result.traces, result.matched, result.differences, sum(done)) == (60, 60, (), 60)
 
 
 def wild(rng, order):
@@ -36,25 +65,28 @@ def wild(rng, order):
     return order._replace(**rng.choice(changes)) if rng.random() < 0.1 else order
 
 
-def recorded(seed, table, width, height, cycles, start=0):
+def tame_orders(rng, game, player):
+    return random_orders(rng, game, player, left_out=0.4, stray=0)
+
+
+def recorded(seed, table, width, height, cycles, start=0, choose=tame_orders, events=None):
     """A reference game with several entries at a time, which goes on when it is over."""
     rng = random.Random(seed)
     game, entries = Game(random_map(rng, width, height, table), table), []
     while game.time < cycles:
-        lists = [
-            [wild(rng, order) for order in random_orders(rng, game, p, left_out=0.4, stray=0)]
-            for p in (0, 1)
-        ]
+        lists = [[wild(rng, order) for order in choose(rng, game, p)] for p in (0, 1)]
         minerals = [wait(*unit[2:4]) for unit in game.units() if unit.kind == Kind.RESOURCE]
         entries.append(Entry(start + game.time, game.position(), (*lists[1], *minerals, *lists[0])))
-        game.issue(0, lists[0])
-        game.issue(1, lists[1])
+        game.issue(0, lists[0], interrupt=True)
+        game.issue(1, lists[1], interrupt=True)
         for _ in range(rng.choice((0, 0, 0, 1, 2, 9))):
             game.cycle()
+    if events is not None:
+        events.update(game.events)
     return Trace(table, (*entries, Entry(start + game.time, game.position(), ())))
 
 
-def test_reference_games_match_on_any_small_board():
+def test_reference_games_match_on_any_small_board(differences):
     sizes = [(2, 1), (1, 16), (16, 1), (3, 3), (4, 2), (7, 5), (16, 3), (2, 16)] * 3
     traces = [recorded(i, TABLE, *size, 130, start=i % 3 * 77) for i, size in enumerate(sizes)]
     over = [sum(Game(e.position, TABLE).over for e in trace.entries) for trace in traces]
@@ -62,10 +94,35 @@ def test_reference_games_match_on_any_small_board():
     assert differences(*traces) == [None] * len(traces)
 
 
-def test_reference_games_match_at_the_edges_of_the_largest_board():
+def test_reference_games_match_at_the_edges_of_the_largest_board(differences):
     sizes = [(128, 2), (2, 128), (17, 3)]
     traces = [recorded(i, unit_table(), *size, 30) for i, size in enumerate(sizes)]
     assert differences(*traces) == [None] * len(traces)
+
+
+def test_unruly_games_match_under_tables_that_only_the_kernel_plays():
+    traces, events = [], collections.Counter()
+    for seed in range(150):
+        table = slow_table(random.Random(seed), (1, 3)[seed % 2], 3 + seed % 5, random_damage=False)
+        traces.append(recorded(seed, table, 7, 4, 50, choose=unruly_orders, events=events))
+    assert differences_on("kernel", *traces) == [None] * len(traces)
+    assert [event for event in KernelEvent if events[event] < 2] == []
+
+
+def test_a_large_pile_is_kept_whichever_trace_has_it(differences):
+    def harvest(pile):
+        start, end = parse_map(f"{pile} W0 W1"), parse_map(f"{pile - 1} W0 W1")
+        end = dataclasses.replace(end, units=tuple(changed(1, load=1)(end.units)))
+        return Trace(
+            TABLE, (Entry(0, start, (Order(1, 0, Verb.HARVEST, LEFT),)), Entry(20, end, ()))
+        )
+
+    assert differences(harvest(9), harvest(1_000_000)) == [None, None]
+
+
+def test_a_trace_without_units_matches(differences):
+    empty = parse_map(". .")
+    assert differences(Trace(TABLE, (Entry(0, empty, ()), Entry(9, empty, ())))) == [None]
 
 
 def story(table=TABLE):
@@ -114,28 +171,35 @@ def changed(index, **fields):
         (tampered(2, lambda units: units[::-1]), (30, (3, 0), "age", 1, 4)),
         (tampered(2, banks=(5, 5)), (30, None, "bank0", 5, 6)),
         (tampered(1, banks=(5, 0)), (20, None, "bank1", 0, 5)),
-        (
-            tampered(0, orders=[Order(1, 0, Verb.HARVEST, LEFT), wait(3, 0, 21)]),
-            (20, (3, 0), "order", "idle", "NONE until cycle 21"),
-        ),
     ],
 )
-def test_tampering_is_found_where_it_was_done(trace, expected):
+def test_tampering_is_found_where_it_was_done(differences, trace, expected):
     assert differences(trace) == [expected and Difference(*expected)]
 
 
-def test_two_orders_for_one_unit_are_not_a_match():
-    (difference,) = differences(tampered(3, orders=[wait(3, 0), wait(3, 0)]))
-    assert difference[:3] == (40, (3, 0), "order")
-    assert "two orders" in difference.note
+@pytest.mark.parametrize(
+    ("trace", "cause"),
+    [
+        (
+            tampered(0, orders=[Order(1, 0, Verb.HARVEST, LEFT), wait(3, 0, 21)]),
+            r"cycle 20 the unit at \(3, 0\) gets an order during its NONE, .* until cycle 21",
+        ),
+        (tampered(3, orders=[wait(3, 0), wait(3, 0)]), r"cycle 40 .* \(3, 0\) gets two orders"),
+    ],
+)
+def test_only_the_kernel_takes_an_order_to_a_busy_unit(tmp_path, trace, cause):
+    save_trace(tmp_path / "game.zip", trace)
+    assert verify(tmp_path).matched == replays.play(trace, Control()).interruptions == 1
+    with pytest.raises(InputError, match=rf"game\.zip: at {cause}\. Only the kernel"):
+        verify(tmp_path, engine="arrays")
 
 
-def test_a_late_start_is_given_as_a_possible_cause():
+def test_a_late_start_is_given_as_a_possible_cause(differences):
     (difference,) = differences(Trace(TABLE, tampered(3, banks=(0, 0)).entries[2:]))
     assert "starts at cycle 30" in difference.note
 
 
-def test_chance_is_given_as_a_possible_cause_once_it_has_played_a_part():
+def test_chance_is_given_as_a_possible_cause_once_it_has_played_a_part(differences):
     table = unit_table(3, 2)
 
     def ending(start, orders, end):

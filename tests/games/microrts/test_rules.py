@@ -19,6 +19,8 @@ from tests.games.microrts.lockstep import (
 from tests.reference import Event
 from tests.reference.scenarios import random_orders
 
+pytestmark = pytest.mark.usefixtures("either_engine")
+
 
 @pytest.mark.parametrize("name", TABLES)
 def test_issuing_and_cycles_equal_the_reference(name):

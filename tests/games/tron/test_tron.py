@@ -9,7 +9,7 @@ from scipy import ndimage
 import jaxrts
 from jaxrts import Ending, InputError, Logits, Orders
 from jaxrts.games import tron
-from jaxrts.games.tron import territory
+from jaxrts.games.tron import territory, viewer
 from jaxrts.games.tron.replays import Replay
 from jaxrts.games.tron.state import from_maps
 
@@ -100,6 +100,49 @@ def test_a_damaged_map_is_named(old, new, error):
         tron.parse_map(ROOM.replace(old, new))
 
 
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        (lambda s: GAME.commit(s, 0, Orders(np.int32([0, 0]))), "the orders: .*shape"),
+        (lambda s: GAME.resolve(s, 0, np.int32([0, 0])), "the draws: .*shape"),
+        (lambda s: GAME.legal(s, np.int32([0, 1, 0])), "the players: "),
+        (lambda s: GAME.evaluate(s, np.int32([[0], [1]])), "the players: "),
+        (lambda s: GAME.playout(s, tron.random(), KEY, np.int32([1, 2, 3])), "the cycles: "),
+        (lambda s: tron.steering(np.zeros(3)).logits(GAME, s, 0), "weights for each game"),
+        (lambda s: tron.record(board("12"), tron.random(), tron.random(), KEY[None]), "one key"),
+    ],
+)
+def test_arrays_of_the_wrong_shape_are_refused(call, error):
+    with pytest.raises(InputError, match=error):
+        call(GAME.start(board("1 2"), 2))
+
+
+@pytest.mark.parametrize(
+    ("change", "error"),
+    [
+        ({"jaxrts_tron": 2}, "format 2 is newer"),
+        ({"map": ["3 1", 5]}, r"map\[1\] must be text"),
+        ({"map": ["3 1", "1 1"]}, "map: the map needs one 1"),
+        ({"moves": ["2"]}, "moves must be two equally long texts"),
+        ({"moves": ["2", "5"]}, "moves must be two equally long texts"),
+        ({"moves": ["22", "44"]}, "moves: they go on after the crash in turn 1"),
+    ],
+)
+def test_a_damaged_replay_is_named(tmp_path, change, error):
+    document = {"jaxrts_tron": 1, "map": ["3 1", "1 2"], "moves": ["2", "4"]}
+    (tmp_path / "g.json").write_text(json.dumps(document | change))
+    with pytest.raises(InputError, match=f"g.json: {error}"):
+        tron.load_replay(tmp_path / "g.json")
+
+
+def test_watching_shows_every_so_many_turns_and_the_last(capsys):
+    replay = Replay(board("1     2"), ((EAST, WEST),) * 3)
+    viewer.watch(replay, every=2)
+    assert capsys.readouterr().out == "turn 0\n1     2\n\nturn 2\naa1 2bb\n\nturn 3\naaaXbbb\n\n"
+    with pytest.raises(InputError, match="at least 1 turn apart"):
+        viewer.watch(replay, every=-1)
+
+
 def test_the_commands_play_tron(command, tmp_path):
     careful, options = (
         "steering(hug=1, dead_end=-9)",
@@ -116,6 +159,8 @@ def test_the_commands_play_tron(command, tmp_path):
         "replay", careful, "random", "--index", 1, "--save", "g.json", "--gif", "g.gif", *options
     )
     assert tron.load_replay("g.json") == tron.load_replay("r/game-00001.json")
+    short = command("replay", careful, careful, "--max-cycles", 2, *options)[1]
+    assert json.loads(short)["cycles"] == 2
     assert (tmp_path / "g.gif").read_bytes().startswith(b"GIF")
     shown = command("replay", "g.json", "--game", "tron", "--cycle", 3)[1]
     assert [shown.count(symbol) for symbol in "ab12"] == [3, 3, 1, 1]

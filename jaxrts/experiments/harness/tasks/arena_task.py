@@ -1,17 +1,35 @@
 """What the tasks that play real games share."""
 
+import copy
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
-from jaxrts.experiments.agents import Agent, as_policy, identify, label
-from jaxrts.experiments.starts import Starts
-from jaxrts.experiments.venue import distinct
+from jaxrts.arena.agents import Agent, identify, resolve_all
+from jaxrts.arena.base import distinct
+from jaxrts.arena.engines import any_search
+from jaxrts.arena.starts import Starts
 
 
 class ArenaTask:
-    def __init__(self, starts: Starts, opponents: Sequence[Agent]) -> None:
-        self.starts, self.rivals = starts, [as_policy(agent, starts.plays) for agent in opponents]
-        self.opponents = distinct(map(label, opponents))
+    """A task in which `agents` play `rivals`, the policies of the named `opponents`."""
+
+    def __init__(
+        self, starts: Starts, opponents: Sequence[Agent], agents: Sequence[Agent] = ()
+    ) -> None:
+        named = resolve_all(opponents, starts.plays)
+        self.starts, self.rivals = starts, [agent.policy for agent in named]
+        self.opponents = distinct(agent.name for agent in named)
+        self.agents = [agent.policy for agent in resolve_all(agents, starts.plays)]
+
+    @property
+    def searches(self) -> bool:
+        """Whether any of the policies is a search."""
+        return any_search([*self.agents, *self.rivals])
+
+    def on(self, starts: Starts) -> Self:
+        """The same task from other starts."""
+        (task := copy.copy(self)).starts = starts
+        return task
 
     def config(self) -> Mapping[str, Any]:
         rivals = [identify(rival) for rival in self.rivals]

@@ -1,4 +1,4 @@
-"""One choice for each game. Axes: `R` runs, `O` opponents, `A` options, `E` episodes."""
+"""Tasks with one choice in each game. Axes: `R` runs, `O` opponents, `A` options, `E` episodes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from jaxtyping import ArrayLike, Bool, Float, Int
 
-from jaxrts import noise
-from jaxrts.arguments import check_range
+from jaxrts.arena.agents import Agent, identify
+from jaxrts.arena.base import distinct
+from jaxrts.arena.starts import Starts
+from jaxrts.compute import noise
 from jaxrts.errors import InputError
-from jaxrts.experiments.agents import Agent, as_policy, identify
 from jaxrts.experiments.harness.protocols import CONTROL, Ask, Brief, Episodes, Experience, Played
 from jaxrts.experiments.harness.tasks.arena_task import ArenaTask
-from jaxrts.experiments.starts import Starts
-from jaxrts.experiments.venue import distinct
+from jaxrts.io.arguments import check_range
 
 Levels = Sequence[Sequence[str]]
 """Each option's names, from the top of a hierarchy down. Alone, a name is a hierarchy of one."""
@@ -21,15 +21,22 @@ MAX_OPTIONS = 1024
 
 
 class Portfolio(ArenaTask):
-    """Choosing which agent plays the game, in any game. The score is 1/2 for a draw."""
+    """The task of choosing which agent plays a game. A draw scores 1/2.
+
+    Args:
+        starts: The game and its start positions.
+        opponents: The opposing agents: policies, their texts or their files.
+        agents: The `A` agents to choose from.
+        levels: Each agent's names, from the top of a hierarchy down, or just one name each.
+    """
 
     metrics = "won", "score"
 
     def __init__(
         self, starts: Starts, opponents: Sequence[Agent], agents: Sequence[Agent], levels: Levels
     ) -> None:
-        super().__init__(starts, opponents)
-        self.agents, self.levels = [as_policy(agent, starts.plays) for agent in agents], levels
+        super().__init__(starts, opponents, agents)
+        self.levels = levels
         check_range("the number of agents", len(agents), 1, MAX_OPTIONS)
 
     def config(self) -> Mapping[str, Any]:
@@ -41,12 +48,18 @@ class Portfolio(ArenaTask):
     def play(self, episodes: Episodes, ask: Ask) -> Played:
         option, sides = _choices(episodes, ask), (self.agents, self.rivals)
         pairs = option, episodes.opponent
-        score = self.starts.play(sides, pairs, episodes.words, episodes.testing).score
+        score = self.starts.play(sides, pairs, episodes.key_data, episodes.testing).score
         return Played(_steps(option, score), {"won": score == 1, "score": score})
 
 
 class Bandit:
-    """Each option wins by a known chance, so that regret can be measured."""
+    """A task without games, whose options win by known chances, so that regret can be measured.
+
+    Args:
+        opponents: The names of the `O` opponents.
+        chances: Each option's chance of a win against each opponent, `[O, A]`.
+        levels: Each option's names, from the top of a hierarchy down, or just one name each.
+    """
 
     metrics = "regret", "won"
 
@@ -69,7 +82,7 @@ class Bandit:
     def play(self, episodes: Episodes, ask: Ask) -> Played:
         option = _choices(episodes, ask)
         chance = self.chances[episodes.opponent, option]
-        won = noise.fraction(episodes.words, noise.Purpose.COIN) < chance
+        won = noise.fraction(episodes.key_data, noise.Purpose.COIN) < chance
         regret = self.chances.max(axis=1)[episodes.opponent] - chance
         return Played(_steps(option, won), {"regret": regret, "won": won})
 
@@ -80,7 +93,7 @@ def _brief(runs: int, levels: Levels) -> Brief:
 
 
 def _choices(episodes: Episodes, ask: Ask) -> Int[np.ndarray, " E"]:
-    count = len(episodes.words)
+    count = len(episodes.key_data)
     return ask(np.arange(count), 0, np.zeros((count, 0))).astype(int)
 
 

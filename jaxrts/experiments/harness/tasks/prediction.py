@@ -1,4 +1,4 @@
-"""Who wins from this state? Axes: `R` runs, `O` opponents, `E` episodes."""
+"""The task of predicting who wins. Axes: `R` runs, `O` opponents, `E` episodes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,34 +6,39 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Bool, Float32, Int32
 
-from jaxrts import backend, noise
-from jaxrts.experiments import populations
-from jaxrts.experiments.agents import Agent, as_policy, identify
+from jaxrts.arena import populations
+from jaxrts.arena.agents import Agent, identify
+from jaxrts.arena.starts import Starts
+from jaxrts.compute import backend, noise
 from jaxrts.experiments.harness.protocols import Ask, Brief, Episodes, Experience, Played
 from jaxrts.experiments.harness.tasks.arena_task import ArenaTask
-from jaxrts.experiments.starts import Starts
-from jaxrts.fixtures import Outcomes
-from jaxrts.game import Game, select, take
+from jaxrts.game import Game, take
 from jaxrts.games.microrts import State, codes
-from jaxrts.games.microrts.plans.ledger import census
+from jaxrts.games.microrts.policies.plans.unit_counts import census
 from jaxrts.games.microrts.units import PRODUCTS
 from jaxrts.policy import Policy
-from jaxrts.runner import check_results
+from jaxrts.runner.lanes import last_event_by
+from jaxrts.runner.matchups import Outcomes, check_results
 
 _MOMENT = 200
 
 
 class Prediction(ArenaTask):
-    """`agent` plays the opponent. At a random moment of the game, its final score is asked for."""
+    """The task of predicting an agent's final score from a random moment of its game.
+
+    Args:
+        starts: The game and its start positions.
+        opponents: The opposing agents: policies, their texts or their files.
+        agent: The agent whose score is predicted.
+    """
 
     metrics = "accuracy", "brier"
 
     def __init__(self, starts: Starts, opponents: Sequence[Agent], agent: Agent) -> None:
-        super().__init__(starts, opponents)
-        self.agent = as_policy(agent, starts.plays)
+        super().__init__(starts, opponents, [agent])
+        (self.agent,) = self.agents
 
     def config(self) -> Mapping[str, Any]:
         return {**super().config(), "agent": identify(self.agent)}
@@ -45,19 +50,22 @@ class Prediction(ArenaTask):
         )
 
     def play(self, episodes: Episodes, ask: Ask) -> Played:
-        game, count = self.starts.game, len(episodes.words)
+        game, count = self.starts.game, len(episodes.key_data)
         seen: dict[int, Any] = {}
-        lanes, score = backend.lanes(take(self.starts.positions, 0)), np.zeros(count)
+        lanes, score = (
+            backend.fitted(backend.lanes(take(self.starts.positions, 0)), count),
+            np.zeros(count),
+        )
         for group, opponent in populations.grouped(self.rivals, episodes.opponent):
 
             def watch(first: int, group: Any = group, opponent: Policy = opponent) -> None:
                 index = np.resize(np.arange(first, min(first + lanes, len(group))), lanes)
-                words = episodes.words[group[index]]
-                start, seat = self.starts.pick(words, episodes.testing)
-                match = game, start, self.agent, opponent.take(index), seat, words
+                key_data = episodes.key_data[group[index]]
+                start, seat = self.starts.pick(key_data, episodes.testing)
+                match = game, start, self.agent, opponent.take(index), seat, key_data
                 end = jax.device_get(_until(*match, np.full(lanes, 2**31 - 1, np.int32))[0])
-                check_results(group[index], end)
-                moment = (noise.fraction(words, _MOMENT) * end.cycles).astype(np.int32)
+                check_results(group[index], end, [self.agent, opponent])
+                moment = (noise.fraction(key_data, _MOMENT) * end.cycles).astype(np.int32)
                 columns = _until(*match, moment)[1]
                 score[group[index]] = end.score
                 rows = np.stack([columns[name] for name in sorted(columns)], axis=1)
@@ -73,17 +81,10 @@ class Prediction(ArenaTask):
 
 @backend.jit
 def _until(
-    game: Game, start: Any, first: Policy, second: Policy, seat: Any, words: Any, cycle: Any
+    game: Game, start: Any, first: Policy, second: Policy, seat: Any, key_data: Any, cycle: Any
 ) -> tuple[Outcomes, dict[str, Float32[Array, " E"]]]:
     """The games at their last event up to `cycle`."""
-    key = noise.keys_from(words)
-
-    def turn(carry: tuple[Any, Array]) -> tuple[Any, Array]:
-        later = game.turn(carry[0], first, second, key, seat)
-        going = carry[1] & (game.clock(later) <= cycle)
-        return select(going, later, carry[0]), going & game.status(later).running
-
-    state, _ = lax.while_loop(lambda carry: carry[1].any(), turn, (start, cycle >= 0))
+    state = last_event_by(game, start, (first, second), noise.keys_from(key_data), seat, cycle)
     status = game.status(state)
     outcomes = Outcomes(status.winner, status.ending, game.clock(state), seat)  # type: ignore[arg-type]
     return outcomes, _features(game, state, seat)

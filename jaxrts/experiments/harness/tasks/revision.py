@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Int
 
-from jaxrts import noise
+from jaxrts.arena import populations
+from jaxrts.arena.agents import Agent, identify
+from jaxrts.arena.starts import Starts
+from jaxrts.compute import noise
 from jaxrts.errors import InputError
-from jaxrts.experiments import populations
-from jaxrts.experiments.agents import Agent, as_policy, identify
 from jaxrts.experiments.harness.protocols import Ask, Brief, Episodes, Experience, Played
 from jaxrts.experiments.harness.tasks.arena_task import ArenaTask
-from jaxrts.experiments.starts import Starts
 from jaxrts.games.microrts import Kind, UnitTable, record
 from jaxrts.games.microrts.events import Event, events
 from jaxrts.games.microrts.units import MOBILE, PRODUCTS
@@ -27,9 +27,16 @@ NUMBERS = (
 
 
 class Revision(ArenaTask):
-    """The learner has the `given` table, and watches `agent` play under that of `starts`.
+    """The task of recovering a changed unit table from the events of games.
 
-    Its experience is the games' events, at point -1. It is asked for every number, and never told.
+    The learner's experience is the events, at point -1. It is asked for every number of the
+    table, and never told the answers.
+
+    Args:
+        starts: The game, with the changed table, and its start positions.
+        opponents: The opposing agents: policies, their texts or their files.
+        agent: The agent that plays them.
+        given: The table that the learner starts from.
     """
 
     metrics = "recovered", "kept", "error"
@@ -37,8 +44,8 @@ class Revision(ArenaTask):
     def __init__(
         self, starts: Starts, opponents: Sequence[Agent], agent: Agent, given: UnitTable
     ) -> None:
-        super().__init__(starts, opponents)
-        self.agent = as_policy(agent)
+        super().__init__(starts, opponents, [agent])
+        (self.agent,) = self.agents
         self.given, self._true = _numbers(given), _numbers(starts.game.table)
         if (self.given == self._true).all():
             raise InputError("there is nothing to recover: change some number of the unit table")
@@ -52,7 +59,7 @@ class Revision(ArenaTask):
         return Brief("revision", names, Event._fields, [], nothing, {"given": self.given.tolist()})
 
     def play(self, episodes: Episodes, ask: Ask) -> Played:
-        everyone = np.arange(len(episodes.words))
+        everyone = np.arange(len(episodes.key_data))
         blank = np.zeros((len(everyone), len(Event._fields)))
         answers = np.stack([ask(everyone, point, blank) for point in range(len(NUMBERS))], axis=1)
         right, changed = answers == self._true, self.given != self._true
@@ -70,12 +77,14 @@ class Revision(ArenaTask):
 
     def _watch(self, episodes: Episodes) -> list[tuple[int, ...]]:
         """Each episode's number beside its events. Learners share games, which are played once."""
-        _, first, same = np.unique(episodes.words, return_index=True, return_inverse=True, axis=0)
+        _, first, same = np.unique(
+            episodes.key_data, return_index=True, return_inverse=True, axis=0
+        )
         seen: dict[Any, list[Event]] = {}
         for own, opponent in populations.grouped(self.rivals, episodes.opponent[first]):
-            words = episodes.words[first[own]]
-            state, seat = self.starts.pick(words, testing=False)
-            keys = noise.keys_from(words)
+            key_data = episodes.key_data[first[own]]
+            state, seat = self.starts.pick(key_data, testing=False)
+            keys = noise.keys_from(key_data)
             traces = record(self.starts.game, state, self.agent, opponent, keys, seat=seat)
             seen |= {n: list(events(t.entries)) for n, t in zip(own, traces, strict=True)}
         return [(episode, *event) for episode, n in enumerate(same.ravel()) for event in seen[n]]

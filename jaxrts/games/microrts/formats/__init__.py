@@ -1,4 +1,4 @@
-"""Maps, unit tables and traces as files. Whatever cannot be used raises `InputError`."""
+"""Reading and writing maps, unit tables and traces. A bad file raises `InputError`."""
 
 from jaxrts.games.microrts.formats.map_files import BUILTIN_MAPS as BUILTIN_MAPS
 from jaxrts.games.microrts.formats.map_files import STUDY_MAPS as STUDY_MAPS

@@ -1,5 +1,6 @@
-"""The bytes of a file that may or may not be zipped."""
+"""Opening a file that may be zipped."""
 
+import contextlib
 import os
 import zipfile
 import zlib
@@ -7,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import IO
 
-from jaxrts import files
 from jaxrts.errors import InputError
+from jaxrts.io import files
 
 MAX_ZIP_BYTES = 16 * files.MIB
 
@@ -18,19 +19,23 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGE = (EOFError, NotImplementedError, OSError, OverflowError, ValueError)
 
 
-def unpacked_chunks(stream: IO[bytes], limit: int) -> Iterator[bytes]:
-    """At most `limit` bytes, piece by piece: a zip's only member, or else the stream itself."""
-    zipped = stream.read(2) == b"PK"
-    size = stream.seek(0, os.SEEK_END)
-    stream.seek(0)
-    if not zipped:
-        yield from files.read_chunks(stream, limit)
-        return
-    if size > MAX_ZIP_BYTES:
+@contextlib.contextmanager
+def open_unzipped(path: files.PathLike, limit: int) -> Iterator[IO[bytes]]:
+    """Opens a zip's only member, or a file that is no zip, of at most `limit` bytes."""
+    with files.open_binary(path, limit) as stream:
+        zipped = stream.read(2) == b"PK"
+        stream.seek(0)
+        with _open_member(stream, limit) if zipped else stream as contents:
+            yield contents
+
+
+@contextlib.contextmanager
+def _open_member(stream: IO[bytes], limit: int) -> Iterator[IO[bytes]]:
+    if stream.seek(0, os.SEEK_END) > MAX_ZIP_BYTES:
         raise InputError(f"the zip is larger than the limit of {files.size_text(MAX_ZIP_BYTES)}")
     try:
         with zipfile.ZipFile(stream) as archive, archive.open(_member(archive, limit)) as member:
-            yield from files.read_chunks(member, limit)
+            yield member
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, *_DAMAGE) as error:
@@ -46,7 +51,7 @@ def _member(archive: zipfile.ZipFile, limit: int) -> zipfile.ZipInfo:
         raise InputError("the zip is encrypted")
     if member.compress_type not in _METHODS:
         raise InputError("the zip is not compressed with deflate: unpack it first")
-    if member.file_size > limit:
+    if member.file_size > limit:  # zipfile reads no more than this, whatever the data holds.
         raise InputError(
             f"the zip unpacks to {member.file_size:,} bytes, "
             f"larger than the limit of {files.size_text(limit)}"
@@ -55,7 +60,7 @@ def _member(archive: zipfile.ZipFile, limit: int) -> zipfile.ZipInfo:
 
 
 def _is_clutter(name: str) -> bool:
-    """Folders, and what file managers add to an archive."""
+    """Whether a member is a folder, or a file that macOS or Windows added."""
     path = PurePosixPath(name)
     return (
         name.endswith("/")

@@ -1,11 +1,11 @@
-"""Numbers, flags and type names, as every format spells them."""
+"""Parsing whole numbers, flags and unit types from text, such as XML attributes."""
 
 import re
 from collections.abc import Mapping
 
 from jaxrts.errors import InputError
-from jaxrts.files import quoted
 from jaxrts.games.microrts.units import Kind
+from jaxrts.io.files import quoted
 
 Fields = Mapping[str, str]
 
@@ -15,7 +15,7 @@ _KINDS = {kind.name: kind for kind in Kind}
 
 
 def whole_number(text: str, what: str) -> int:
-    """A number that fits 32 bits, as all of microRTS's do."""
+    """Parses a whole number that fits 32 bits. `what` names it in errors."""
     match = _WHOLE.fullmatch(text)
     if not match:
         raise InputError(f"{what} is {quoted(text)}, not a whole number")

@@ -1,14 +1,14 @@
-"""Finding a map by name or path, and telling its format from its contents."""
+"""Loading a map by name or path, whichever format it has."""
 
 import dataclasses
 import os
 from importlib import resources
 from pathlib import Path
 
-from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.games.microrts.formats import text_map, xml_map, xml_tree
 from jaxrts.games.microrts.maps import Map
+from jaxrts.io import files
 
 STUDY_MAPS = ("basesWorkers8x8A", "FourBasesWorkers8x8", "NoWhereToRun9x8")
 BUILTIN_MAPS = (*STUDY_MAPS, "basesWorkers16x16A")
@@ -16,9 +16,18 @@ MAX_MAP_BYTES = 8 * files.MIB
 
 
 def load_map(name_or_path: files.PathLike) -> Map:
-    """A built-in or imported map, named in any letter case, or an XML or text map file.
+    """Loads a built-in map, an imported map or a map file.
 
-    A string means a built-in map before a file, and a file before an imported map.
+    Args:
+        name_or_path: A map's name in any letter case, or the path of an XML or text map. A string
+            means a built-in map before a file, and a file before an imported map.
+
+    Returns:
+        The map, named after its file.
+
+    Examples:
+        >>> load_map("basesWorkers8x8A").width
+        8
     """
     for name in BUILTIN_MAPS:
         if isinstance(name_or_path, str) and name_or_path.lower() == name.lower():
@@ -38,7 +47,7 @@ def load_map(name_or_path: files.PathLike) -> Map:
 
 
 def map_names() -> list[str]:
-    """The built-in maps' names, then the imported ones'. A repeated name comes as a path."""
+    """Lists the built-in maps, then the imported ones. Maps that share a name are given by path."""
     names, paths = list(BUILTIN_MAPS), _imported()
     stems = [path.stem.lower() for path in paths]
     for path, stem in zip(paths, stems, strict=True):
@@ -50,11 +59,12 @@ def map_names() -> list[str]:
 
 
 def imported_folder() -> Path:
+    """The folder in the user's cache that holds the imported maps."""
     return files.cache_folder() / "maps"
 
 
 def find_imported(name: str) -> Path | None:
-    """By its name, or by its path in microRTS, such as maps/8x8/bases8x8.xml."""
+    """Finds an imported map by name, or by its path in microRTS, such as maps/8x8/bases8x8.xml."""
     found = [
         p for p in _imported() if name.lower() in (p.stem.lower(), _path_in_microrts(p).lower())
     ]

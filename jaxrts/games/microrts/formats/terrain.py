@@ -4,9 +4,9 @@ import functools
 import re
 
 from jaxrts.errors import InputError
-from jaxrts.files import quoted
 from jaxrts.games.microrts.formats.fields import whole_number
 from jaxrts.games.microrts.maps import check_size
+from jaxrts.io.files import quoted
 
 
 @functools.lru_cache(maxsize=2)  # Every entry of a trace repeats the terrain.

@@ -3,10 +3,10 @@
 import re
 
 from jaxrts.errors import InputError
-from jaxrts.files import quoted
 from jaxrts.games.microrts.formats.fields import whole_number
 from jaxrts.games.microrts.maps import MAX_SIDE, Map, Unit, check_size
 from jaxrts.games.microrts.units import PRODUCTS, Kind, unit_table
+from jaxrts.io.files import quoted
 
 MAGIC = "jaxrts-map"
 HEADER = f"{MAGIC} 1"
@@ -29,14 +29,21 @@ def has_header(text: str) -> bool:
 
 
 def parse_map(text: str) -> Map:
-    """The map that the text draws. The header line may be left out.
+    """Parses a text map.
 
-    >>> parse_map('''
-    ...     banks 3 0
-    ...     20  W0+1  #
-    ...     .   B1:4  .
-    ... ''').units[2]
-    Unit(kind=<Kind.BASE: 1>, owner=1, x=1, y=1, hp=4, load=0)
+    Args:
+        text: The board, a row on each line. The `jaxrts-map 1` line may be left out.
+
+    Returns:
+        The map.
+
+    Examples:
+        >>> parse_map('''
+        ...     banks 3 0
+        ...     20  W0+1  #
+        ...     .   B1:4  .
+        ... ''').units[2]
+        Unit(kind=<Kind.BASE: 1>, owner=1, x=1, y=1, hp=4, load=0)
     """
     lines = _lines(text)
     if lines and lines[0][1][0].lower() == MAGIC:
@@ -53,7 +60,14 @@ def parse_map(text: str) -> Map:
 
 
 def format_map(position: Map) -> str:
-    """The text that `parse_map` reads back as an equal map."""
+    """Draws a map as text.
+
+    Args:
+        position: The map.
+
+    Returns:
+        A text map, which `parse_map` reads back as an equal map.
+    """
     grid = [["."] * position.width for _ in range(position.height)]
     for x, y in position.walls:
         grid[y][x] = "#"

@@ -1,17 +1,17 @@
-"""Games recorded by the Java engine, as XML or zipped XML."""
+"""Reading traces: recorded games in microRTS's XML, zipped or not."""
 
 import dataclasses
 from xml.etree.ElementTree import Element
 
-from jaxrts import files
 from jaxrts.errors import InputError
 from jaxrts.games.microrts.formats import xml_tree
-from jaxrts.games.microrts.formats.archive import unpacked_chunks
+from jaxrts.games.microrts.formats.archive import open_unzipped
 from jaxrts.games.microrts.formats.fields import Fields, field, integer, kind_named
 from jaxrts.games.microrts.formats.tables import table_from_xml
 from jaxrts.games.microrts.formats.xml_map import read_position
 from jaxrts.games.microrts.maps import Map, Order, Unit
 from jaxrts.games.microrts.units import MAX_AMOUNT, UnitTable, Verb
+from jaxrts.io import files
 
 MAX_TRACE_BYTES = 128 * files.MIB
 MAX_ENTRIES = 100_000
@@ -20,34 +20,51 @@ MAX_TIME = 1_000_000
 
 @dataclasses.dataclass(frozen=True)
 class Entry:
-    """A position, and the orders then submitted."""
+    """One moment of a trace: a position, and the orders submitted in it.
+
+    Attributes:
+        time: The game's cycle.
+        position: The board before the orders.
+        orders: In file order and as submitted, so possibly illegal.
+        ids: For each of the position's units, a number that it keeps from entry to entry.
+    """
 
     time: int
     position: Map
     orders: tuple[Order, ...]
-    """In file order and as submitted, so possibly illegal."""
     ids: tuple[int, ...] = dataclasses.field(default=(), compare=False)
-    """For each of the position's units, a number that it keeps from entry to entry."""
 
     def ids_by_cell(self) -> dict[tuple[int, int], int]:
+        """The id of the unit on each occupied (x, y) cell."""
         cells = [(unit.x, unit.y) for unit in self.position.units]
         return dict(zip(cells, self.ids or range(len(cells)), strict=True))
 
 
 @dataclasses.dataclass(frozen=True)
 class Trace:
-    """A recorded game. It has at least one entry, and all share one terrain."""
+    """A recorded game.
+
+    Attributes:
+        table: The unit table that it was played with.
+        entries: At least one, in order of time, and all on the same terrain.
+    """
 
     table: UnitTable
     entries: tuple[Entry, ...]
 
 
 def load_trace(path: files.PathLike) -> Trace:
-    """The trace in an XML file, or in a zip that holds one. The XML is never held whole."""
+    """Reads a trace, one entry at a time, so that its XML is never held whole.
+
+    Args:
+        path: An XML file, or a zip that holds one.
+
+    Returns:
+        The unit table and the entries.
+    """
     entries: list[Entry] = []
-    with files.open_binary(path, MAX_TRACE_BYTES) as stream:
-        text = files.decode_chunks(unpacked_chunks(stream, MAX_TRACE_BYTES), errors="replace")
-        for element in xml_tree.stream(text, xml_tree.TRACE, records=("entries", "rts.TraceEntry")):
+    with open_unzipped(path, MAX_TRACE_BYTES) as stream, files.as_text(stream, "replace") as text:
+        for element in xml_tree.stream(text, xml_tree.TRACE, "entries", "rts.TraceEntry"):
             if element.tag == xml_tree.TRACE:
                 break
             if len(entries) == MAX_ENTRIES:
@@ -76,7 +93,7 @@ def _entry(element: Element, previous: Entry | None) -> Entry:
 
 
 def _on_same_terrain(position: Map, before: Map) -> Map:
-    """The position, sharing its walls with the one before however the file spelt them."""
+    """Checks that the terrain is unchanged, and shares one set of walls to save memory."""
     if (position.width, position.height) != (before.width, before.height):
         raise InputError("the map's size changes")
     if position.walls is before.walls:

@@ -1,27 +1,37 @@
-"""Maps, unit tables, orders and traces as microRTS's XML."""
+"""Writing maps, unit tables, orders and traces as microRTS's XML."""
 
 import io
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from jaxrts import files
 from jaxrts.games.microrts.formats import tables, xml_tree
 from jaxrts.games.microrts.formats.text_map import format_map
 from jaxrts.games.microrts.formats.traces import Entry, Trace
 from jaxrts.games.microrts.maps import Map, Order
-from jaxrts.games.microrts.units import MAKES, Kind, UnitTable, Verb
+from jaxrts.games.microrts.units import Kind, UnitTable, Verb, products_of
+from jaxrts.io import files
 
 
 def save_map(path: files.PathLike, position: Map) -> None:
-    """Writes microRTS's XML if the name ends in `.xml`, and otherwise a text map."""
+    """Writes a map to a file.
+
+    Args:
+        path: A name that ends in `.xml` gets microRTS's XML, and any other a text map.
+        position: The map.
+    """
     as_xml = str(path).lower().endswith(".xml")
     text = _position(position, ()) if as_xml else format_map(position)
     files.write_bytes(path, text.encode())
 
 
 def save_trace(path: files.PathLike, trace: Trace) -> None:
-    """Writes a trace that the Java engine reads: XML if the name ends in `.xml`, else zipped."""
+    """Writes a trace that the Java engine can read.
+
+    Args:
+        path: A name that ends in `.xml` gets plain XML, and any other zipped XML.
+        trace: The recorded game.
+    """
     pieces = (piece.encode() for piece in _trace(trace))
     if str(path).lower().endswith(".xml"):
         return files.write_bytes(path, b"".join(pieces))
@@ -42,7 +52,7 @@ def order_fields(order: Order) -> dict[str, int | str]:
 
 
 def actions(tag: str, orders: Iterable[tuple[int, Order]]) -> str:
-    """A list of orders, each with its unit's id."""
+    """The XML element `tag` that lists these orders, each given with its unit's id."""
     return _element(
         tag,
         {},
@@ -54,7 +64,7 @@ def actions(tag: str, orders: Iterable[tuple[int, Order]]) -> str:
 
 
 def _element(tag: str, fields: Mapping[str, Any], *children: str) -> str:
-    """The values are numbers and our own names, so nothing needs escaping."""
+    """An element as text. The values are numbers and our own names, so none needs escaping."""
     attributes = "".join(f' {name}="{value}"' for name, value in fields.items())
     return f"<{tag}{attributes}>{''.join(children)}</{tag}>"
 
@@ -83,8 +93,8 @@ def _table(table: UnitTable) -> str:
         fields: dict[str, Any] = {"ID": int(kind), "name": kind.label, "returnTime": 10}
         fields |= {theirs: getattr(table[kind], ours) for ours, theirs in tables.NUMBERS.items()}
         fields |= {role: str(kind in holders).lower() for role, holders in tables.ROLES.items()}
-        links = [("produces", product) for product in MAKES.get(kind, ())]
-        links += [("producedBy", maker) for maker, made in MAKES.items() if kind in made]
+        links = [("produces", product) for product in products_of(table, kind)]
+        links += [("producedBy", maker) for maker in Kind if kind in products_of(table, maker)]
         children = (_element(tag, {"type": other.label}) for tag, other in links)
         return _element("rts.units.UnitType", fields, *children) + "\n"
 

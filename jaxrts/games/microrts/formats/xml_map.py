@@ -11,7 +11,7 @@ from jaxrts.games.microrts.maps import Map, Unit
 
 
 def read_position(element: Element) -> tuple[Map, dict[int, Unit]]:
-    """The position, and its units by id."""
+    """Reads an `rts.PhysicalGameState` element. Returns the map, and its units by id."""
     width, height = (integer(element.attrib, name, "the map") for name in ("width", "height"))
     walls = parse_walls(only(element, "terrain").text or "", width, height)
     units: dict[int, Unit] = {}

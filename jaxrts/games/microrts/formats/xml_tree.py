@@ -1,14 +1,17 @@
-"""XML parsed in bounded memory, with no DOCTYPE and so no entities."""
+"""Parsing microRTS's XML within limits of size and nesting. A DOCTYPE is refused."""
 
-from collections.abc import Iterable, Iterator
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+import contextlib
+import io
+from collections.abc import Iterator
+from typing import IO, Any
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
+from xml.parsers.expat import ErrorString
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
 from jaxrts.errors import InputError
-from jaxrts.files import MIB, quoted, size_text
+from jaxrts.io.files import MIB, quoted, size_text
 
 MAP = "rts.PhysicalGameState"
 TABLE = "rts.units.UnitTypeTable"
@@ -19,7 +22,8 @@ _DOCUMENTS = {MAP: "a map", TABLE: "a unit table", TRACE: "a trace", STATE: "a g
 MAX_DEPTH = 16
 MAX_ELEMENTS = 100_000
 """Held at one time. A full 128x128 board with an order for every unit has half as many."""
-MAX_RECORD = 8 * MIB
+MAX_ENTRY_SIZE = 8 * MIB
+_CHUNK = 2**16
 
 
 def is_xml(text: str) -> bool:
@@ -28,57 +32,75 @@ def is_xml(text: str) -> bool:
 
 
 def parse(text: str, root: str) -> Element:
-    """A whole document, whose root element must be `root`."""
-    return next(stream([text], root))
+    """Parses a whole document, whose root element must have the tag `root`."""
+    return next(stream(io.StringIO(text), root))
 
 
-def stream(
-    chunks: Iterable[str], root: str, records: tuple[str, str] = ("", "")
-) -> Iterator[Element]:
-    """Each record as it ends, then the root without them.
+def stream(text: IO[str], root: str, section: str = "", entry: str = "") -> Iterator[Element]:
+    """Yields each `entry` element of the root's `section`, and last the root without them."""
+    ancestors: list[Element] = []
+    size = held = 0
+    for event, item in _events(text, root):
+        if event == "start":
+            if not ancestors and (top := item).tag != root:
+                found = _DOCUMENTS.get(top.tag, f"XML with the root element {quoted(top.tag)}")
+                raise InputError(f"not {_DOCUMENTS[root]}: it is {found}")
+            ancestors.append(item)
+            held += 1
+            if len(ancestors) > MAX_DEPTH:
+                raise InputError(f"the XML is nested more than {MAX_DEPTH} deep")
+            if held > MAX_ELEMENTS:
+                raise InputError(
+                    f"more than {MAX_ELEMENTS:,} XML elements in one map, table or entry"
+                )
+        elif event == "end":
+            ancestors.pop()
+            if len(ancestors) == 2 and ancestors[1].tag == section:
+                ancestors[1].remove(item)
+                size, held = 0, held - len(list(item.iter()))
+                yield expect(item, entry)
+        elif (size := size + len(item)) > MAX_ENTRY_SIZE:
+            raise InputError(f"over {size_text(MAX_ENTRY_SIZE)} of XML without a complete entry")
+    yield top
 
-    `records` gives the tag of a section of the root, and the tag of that section's children.
-    """
-    builder = _Builder(root, *records)
-    # The expat parser is driven directly because defusedxml's own handlers are slow.
-    parser = DefusedXMLParser(forbid_dtd=True).parser
-    parser.ordered_attributes = False
-    parser.DefaultHandlerExpand = parser.CommentHandler = parser.ProcessingInstructionHandler = None
-    parser.StartElementHandler = builder.start
-    parser.EndElementHandler = builder.end
-    parser.CharacterDataHandler = builder.tree.data
-    started = False
-    skipped_lines = pending = 0
+
+def _events(text: IO[str], root: str) -> Iterator[Any]:
+    """Yields ElementTree's `start` and `end` events, and `("read", chunk)` for each chunk."""
+    blank_lines = 0  # XML allows nothing before its declaration, so these are skipped.
+    while (chunk := text.read(_CHUNK)).isspace():
+        blank_lines += chunk.count("\n")
+        yield "read", chunk
+    blank_lines += chunk.count("\n") - chunk.lstrip().count("\n")
+    chunk = chunk.lstrip()
+    if not is_xml(chunk):
+        raise InputError(f"not {_DOCUMENTS[root]}: it is not XML" if chunk else "the file is empty")
+    parser: Any = XMLPullParser(("start", "end"))
+    # defusedxml is slow, so it reads only up to the root element. No DOCTYPE can come later.
+    guard = None if chunk.startswith(f"<{root}") else DefusedXMLParser(forbid_dtd=True)
     try:
-        for chunk in chunks:
-            pending += len(chunk)
-            if not started:  # XML allows nothing before its declaration, not even a blank line.
-                skipped_lines += chunk.count("\n") - chunk.lstrip().count("\n")
-                chunk = chunk.lstrip()
-                started = bool(chunk)
-                if started and not is_xml(chunk):
-                    raise InputError(f"not {_DOCUMENTS[root]}: it is not XML")
-            parser.Parse(chunk, False)
-            if builder.records:
-                pending = 0
-                yield from builder.records
-                builder.records.clear()
-            elif pending > MAX_RECORD:
-                raise InputError(f"over {size_text(MAX_RECORD)} of XML without a complete entry")
-        if not started:
-            raise InputError("the file is empty")
-        parser.Parse("", True)
+        while True:
+            yield "read", chunk
+            if guard:
+                with contextlib.suppress(
+                    ParseError
+                ):  # `parser` reports it, after what precedes it.
+                    guard.feed(chunk) if chunk else guard.close()
+            parser.feed(chunk) if chunk else parser.close()
+            for event in parser.read_events():
+                guard = None
+                yield event
+            if not chunk:
+                return
+            chunk = text.read(_CHUNK)
     except DefusedXmlException:
         raise InputError("XML with a DOCTYPE or entity declarations is refused") from None
-    except expat.ExpatError as error:
-        line = error.lineno + skipped_lines
-        raise InputError(f"broken XML at line {line}: {expat.ErrorString(error.code)}") from None
-    yield from builder.records
-    yield builder.tree.close()
+    except ParseError as error:
+        line = error.position[0] + blank_lines
+        raise InputError(f"broken XML at line {line}: {ErrorString(error.code)}") from None
 
 
 def only(parent: Element, tag: str) -> Element:
-    """The one child with that tag."""
+    """The parent's child with that tag, of which there must be exactly one."""
     found = parent.findall(tag)
     if len(found) != 1:
         raise InputError(f"<{parent.tag}> needs one <{tag}> and has {len(found)}")
@@ -86,7 +108,7 @@ def only(parent: Element, tag: str) -> Element:
 
 
 def members(parent: Element, section: str, tag: str) -> list[Element]:
-    """The children of the one `section`, which must all have that tag."""
+    """The children of the parent's only `section`, which must all have that tag."""
     return [expect(child, tag) for child in only(parent, section)]
 
 
@@ -95,35 +117,3 @@ def expect(element: Element, tag: str) -> Element:
     if element.tag != tag:
         raise InputError(f"found the element {quoted(element.tag)} where <{tag}> belongs")
     return element
-
-
-class _Builder:
-    """Builds the tree within the limits, moving finished records out of it."""
-
-    def __init__(self, root: str, section: str, record: str) -> None:
-        self.tree = TreeBuilder()
-        self.records: list[Element] = []
-        self._root = root
-        self._section = section
-        self._record = record
-        self._open: list[Element] = []
-        self._held = 0
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        if not self._open and tag != self._root:
-            found = _DOCUMENTS.get(tag, f"XML with the root element {quoted(tag)}")
-            raise InputError(f"not {_DOCUMENTS[self._root]}: it is {found}")
-        self._open.append(self.tree.start(tag, attributes))
-        self._held += 1
-        if len(self._open) > MAX_DEPTH:
-            raise InputError(f"the XML is nested more than {MAX_DEPTH} deep")
-        if self._held > MAX_ELEMENTS:
-            raise InputError(f"more than {MAX_ELEMENTS:,} XML elements in one map, table or entry")
-
-    def end(self, tag: str) -> None:
-        self.tree.end(tag)
-        element = self._open.pop()
-        if len(self._open) == 2 and self._open[1].tag == self._section:
-            self._open[1].remove(element)
-            self._held -= len(list(element.iter()))
-            self.records.append(expect(element, self._record))

@@ -7,28 +7,25 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, UInt8, UInt32
 
-from jaxrts import backend, files
+from jaxrts.compute import backend
 from jaxrts.errors import InputError
-from jaxrts.game import Player, check_player
-from jaxrts.games.grid import bit_mask, either, fence, has_bit
-from jaxrts.games.microrts import codes, fog
+from jaxrts.game import Player, check_player, kernel_of
+from jaxrts.games.grid import barrier, bit_mask, either, has_bit
+from jaxrts.games.microrts import codes
+from jaxrts.games.microrts.arrays import fog
+from jaxrts.games.microrts.arrays.legal import legal_orders
 from jaxrts.games.microrts.game import MicroRTS
-from jaxrts.games.microrts.legal import legal_orders
+from jaxrts.games.microrts.grid_codes import ATTACK_AT, LAYOUTS, SIZES
+from jaxrts.games.microrts.kernel.host import gridnet as kernel_gridnet
 from jaxrts.games.microrts.state import State, acting
-from jaxrts.games.microrts.units import MAX_RANGE, Verb
+from jaxrts.games.microrts.units import Verb, check_reach
+from jaxrts.io import files
 
 Words = UInt32[Array, "H W *batch"]
 
-LAYOUTS = {"plain": 27, "fog": 29, "terrain": 29, "terrain_fog": 31}
-"""The number of planes of each."""
-WINDOW = 2 * MAX_RANGE + 1
-SIZES = (6, 4, 4, 4, 4, 7, WINDOW**2)
-"""Verb; direction to move, harvest, return and produce; product; attack offset."""
-ATTACK_AT = [(dy + MAX_RANGE) * WINDOW + dx + MAX_RANGE for dx, dy in codes.TARGETS]
-"""The attack offset of each of the `TARGETS`."""
-
 
 def check_layout(layout: str) -> str:
+    """Returns `layout`, or refuses it if it is not one of `LAYOUTS`."""
     if not isinstance(layout, str) or layout not in LAYOUTS:
         raise InputError(f"the layout {files.quoted(layout)} is not one of {', '.join(LAYOUTS)}")
     return layout
@@ -44,17 +41,60 @@ def view(game: MicroRTS, state: State, player: Player, layout: str) -> State:
 def observation(
     game: MicroRTS, state: State, player: Player, layout: str = "plain"
 ) -> UInt8[Array, "*batch H W P"]:
-    """One-hot hit points, load, owner, type and current verb; then terrain and visibility."""
-    check_player(player)
-    return _observation(game, state, player, check_layout(layout))
+    """Encodes games as MicroRTS-Py's one-hot planes.
+
+    Args:
+        game: the rules.
+        state: games of any batch shape.
+        player: who looks, 0 or 1, for all games or `[*batch]`.
+        layout: `plain` (27 planes), `fog` or `terrain` (29), or `terrain_fog` (31).
+
+    Returns:
+        `[*batch, H, W, P]`: hit points, load, owner, type and verb; then walls and visibility.
+
+    Examples:
+        >>> game = MicroRTS()
+        >>> observation(game, game.start("basesWorkers8x8A", 2), 0).shape
+        (2, 8, 8, 27)
+    """
+    _check(game, player, layout)
+    if kernel_of(game):
+        return kernel_gridnet.observation(game.table, state, player, layout)
+    return _observation(game, state, player, layout)
 
 
 def action_mask(
     game: MicroRTS, state: State, player: Player, layout: str = "plain"
 ) -> Bool[Array, "*batch U 78"]:
-    """For each of the `SIZES` choices of each cell, the legal values. A busy unit has none."""
+    """Marks the legal values of each cell's seven choices.
+
+    Args:
+        game, state, player, layout: As for `observation`.
+
+    Returns:
+        `[*batch, H * W, 78]`, with the choices side by side as in `SIZES`, and all false at a cell
+        without an idle unit of the player.
+    """
+    _check(game, player, layout)
+    if kernel_of(game):
+        return kernel_gridnet.action_mask(game.table, state, player, layout)
+    return _action_mask(game, state, player, layout)
+
+
+def observation_and_mask(
+    game: MicroRTS, state: State, player: Player, layout: str
+) -> tuple[UInt8[Array, "*batch H W P"], Bool[Array, "*batch U 78"]]:
+    """`observation` and `action_mask`, which the kernel gives in one call."""
+    _check(game, player, layout)
+    if kernel_of(game):
+        return kernel_gridnet.observation_and_mask(game.table, state, player, layout)
+    return _observation(game, state, player, layout), _action_mask(game, state, player, layout)
+
+
+def _check(game: MicroRTS, player: Player, layout: str) -> None:
     check_player(player)
-    return _action_mask(game, state, player, check_layout(layout))
+    check_reach(game.table, "GridNet")
+    check_layout(layout)
 
 
 @functools.partial(backend.jit, static_argnames="layout")
@@ -101,7 +141,7 @@ def _action_mask(game: MicroRTS, state: State, player: Player, layout: str) -> A
         jnp.where(makes, legal.free, 0),
     ]
     far = either(byte.astype(jnp.uint32) << 8 * at for at, byte in enumerate(legal.far))
-    targets = fence(legal.near | far << len(ways))
+    targets = barrier(legal.near | far << len(ways))
     verbs = bit_mask([units, *(way != 0 for way in ways), targets != 0])
     choices = [verbs, *ways, jnp.where(makes, legal.products, 0)]
     starts = itertools.accumulate(SIZES, initial=0)
@@ -121,7 +161,7 @@ def _action_mask(game: MicroRTS, state: State, player: Player, layout: str) -> A
 
 def _bits(words: list[Words], widths: list[int]) -> Bool[Array, "*batch H W bits"]:
     """The lowest bits of each word, side by side."""
-    turned = fence([jnp.moveaxis(word, (0, 1), (-2, -1))[..., None] for word in fence(words)])
+    turned = barrier([jnp.moveaxis(word, (0, 1), (-2, -1))[..., None] for word in barrier(words)])
     places = [np.zeros(sum(widths), np.uint32) for _ in words]
     for own, start, width in zip(places, np.cumsum([0, *widths]), widths, strict=False):
         own[start : start + width] = 1 << np.arange(width)

@@ -9,7 +9,7 @@ import pytest
 
 from jaxrts.errors import InputError
 from jaxrts.games.microrts.maps import Map, Unit
-from jaxrts.games.microrts.units import MAKES, MOBILE, Kind, unit_table
+from jaxrts.games.microrts.units import MOBILE, Kind, products_of, unit_table
 
 MAP_XML = """<rts.PhysicalGameState width="4" height="3">
 <terrain>001100000001</terrain>
@@ -55,7 +55,7 @@ def table_document(table):
             "canHarvest": kind == Kind.WORKER,
             "canMove": kind in MOBILE,
             "canAttack": kind in MOBILE,
-            "produces": [product.label for product in MAKES.get(kind, ())],
+            "produces": [product.label for product in products_of(table, kind)],
         }
         for kind, unit in zip(Kind, table.types, strict=True)
     ]

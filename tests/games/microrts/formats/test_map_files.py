@@ -42,6 +42,8 @@ SAME = {
     "utf-8 declared as utf-16": DECLARATION.replace("UTF-8", "UTF-16") + MAP_XML,
     "unmarked utf-16": MAP_XML.encode("utf-16-be"),
     "latin-1 comment": f"<!-- Ontañón -->{MAP_XML}".encode("latin-1"),
+    "doctype in a comment": f"<!-- <!DOCTYPE a> -->{MAP_XML}",
+    "16 levels": MAP_XML.replace("</units>", "</units>" + "<a>" * 15 + "</a>" * 15),
     "crlf": MAP_XML.replace("\n", "\r\n"),
     "blank lines": f"\n \n{DECLARATION}{MAP_XML}",
     "terrain in rows": MAP_XML.replace(TERRAIN, "\n  0011\n  0000\n  0001\n"),
@@ -67,7 +69,7 @@ EDITS = [
     ('x="1"', 'x="1_0"', "not a whole number"),
     ('x="1"', f'x="{"9" * 5000}"', "too large"),
     ('x="1"', "", "unit 5 has no 'x'"),
-    ('resources="20"', 'resources="40000"', "40000 resources"),
+    ('resources="20"', 'resources="2147483648"', "too large"),
     ('ID="5"', 'ID="4"', "two units have the ID 4"),
     ('ID="1"', 'ID="0"', "IDs must be 0 and 1"),
     ("</players>", '<rts.Player ID="2" resources="0"/></players>', "two players, not 3"),
@@ -82,7 +84,7 @@ EDITS = [
     (TERRAIN, "A" + "9" * 5000, "too large"),
     (TERRAIN, "B0A12", "run of 0"),
     ("</units>", "", "broken XML at line 9"),
-    ("</units>", "</units>" + "<a>" * 99, "nested more than"),
+    ("</units>", "</units>" + "<a>" * 16, "nested more than 16"),
     ("</units>", "</units>" + "<a/>" * 100_000, "more than 100,000 XML elements"),
 ]
 
@@ -95,10 +97,12 @@ def test_bad_xml_maps_are_refused(tmp_path, old, new, cause):
 OTHER_FILES = {
     "empty": " \n",
     "it is a trace": trace_xml(),
-    "root element 'html'": "<html/>",
+    "root element 'html'": "<html><br></html>",
     "not a map": '{"width": 4}',
     "binary": zipped({"map.xml": MAP_XML}),
     "DOCTYPE": '<!DOCTYPE a [<!ENTITY b "0"><!ENTITY c "&b;&b;">]>' + MAP_XML,
+    "with a DOCTYPE": f"{DECLARATION}<!--{MAP_XML * 300}--><!DOCTYPE a>{MAP_XML}",
+    "broken XML at line 70001": "\n" * 70_000 + MAP_XML.replace('"4"', "4"),
     "broken XML at line 4": "\n\n\n<rts.PhysicalGameState",
     "line 2: 'X0' is not a cell": "jaxrts-map 1\nX0",
 }

@@ -1,9 +1,18 @@
+import io
 import zipfile
 
 import pytest
 
 from jaxrts.errors import InputError
-from jaxrts.games.microrts.formats import Entry, Trace, load_trace, traces
+from jaxrts.games.microrts.formats import (
+    Entry,
+    Trace,
+    archive,
+    load_trace,
+    save_trace,
+    traces,
+    xml_tree,
+)
 from jaxrts.games.microrts.maps import Order
 from jaxrts.games.microrts.units import Kind, Verb, unit_table
 from tests.games.microrts.formats.samples import (
@@ -75,6 +84,17 @@ def test_limits_on_one_entry_do_not_add_up_over_a_long_trace(tmp_path):
     assert len(load_trace(write(tmp_path, trace_xml(*[entry] * 110))).entries) == 110
 
 
+def test_entries_that_were_read_are_not_kept_in_the_tree():
+    *entries, root = xml_tree.stream(io.StringIO(XML), "rts.Trace", "entries", "rts.TraceEntry")
+    assert (len(entries), len(root.find("entries"))) == (3, 0)
+
+
+@pytest.mark.parametrize("name", ["game.xml", "game.zip"])
+def test_a_saved_trace_reads_back(tmp_path, name):
+    save_trace(tmp_path / name, TRACE)
+    assert load_trace(tmp_path / name) == TRACE
+
+
 def test_a_java_trace_is_read(shared_data):
     trace = load_trace(shared_data / "traces" / "random" / "melee14x12Mixed18-v2-c1-29.zip")
     assert trace.table == unit_table(2, 1)
@@ -126,6 +146,11 @@ def test_bad_traces_are_refused(tmp_path, cause, contents):
 def test_a_zip_of_padding_is_refused_before_its_end(tmp_path, start):
     path = write(tmp_path, zipped({"a": start + " " * 9 * 2**20}))
     assert_refused(load_trace, path, "8 MiB of XML without a complete entry")
+
+
+def test_too_large_a_zip_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_ZIP_BYTES", len(ZIP) - 1)
+    assert_refused(load_trace, write(tmp_path, ZIP), "the zip is larger than the limit")
 
 
 def test_too_many_entries_are_refused(tmp_path, monkeypatch):

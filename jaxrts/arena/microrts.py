@@ -1,0 +1,81 @@
+"""`Arena`: the arena of microRTS, which can also pad its maps to one size."""
+
+import dataclasses
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from jaxrts.arena.base import GameArena
+from jaxrts.games.microrts import BUILTIN_MAPS, Map, MicroRTS, UnitTable
+from jaxrts.games.microrts.formats.map_files import find_imported
+from jaxrts.io import files
+
+MapLike = Map | files.PathLike
+
+
+class Arena(GameArena):
+    """microRTS maps of any sizes, under one set of rules.
+
+    Args:
+        maps: One map or up to 256. Each is a `Map`, a built-in name or a file.
+        table: A `UnitTable`, a stock version (1, 2 or 3) or a file.
+        conflict: Replaces the table's conflict strategy.
+        max_cycles: A game that lasts this long is a draw.
+        engine: `auto`, `kernel` or `arrays`, as in `MicroRTS`.
+
+    Examples:
+        >>> arena = Arena(["basesWorkers8x8A", "NoWhereToRun9x8"], table=2)
+        >>> [own.width for own in arena.one_size().maps]
+        [9, 9]
+    """
+
+    plays = "microrts"
+    game: MicroRTS
+    maps: tuple[Map, ...]
+
+    def __init__(
+        self,
+        maps: MapLike | Iterable[MapLike],
+        *,
+        table: UnitTable | int | files.PathLike = 1,
+        conflict: int | None = None,
+        max_cycles: int = 3000,
+        engine: str = "auto",
+    ) -> None:
+        super().__init__(
+            self.plays, maps, max_cycles=max_cycles, engine=engine, table=table, conflict=conflict
+        )
+
+    def one_size(self, most: float = np.inf) -> "Arena":
+        """Pads the maps with walls to one size, so that their games share batches.
+
+        Args:
+            most: The maps stay as they are if some map's area would grow by a larger factor.
+
+        Returns:
+            An arena whose games have the same results.
+        """
+        width, height = max(m.width for m in self.maps), max(m.height for m in self.maps)
+        if len(self._groups) == 1 or any(
+            width * height > most * m.width * m.height for m in self.maps
+        ):
+            return self
+
+        def widened(m: Map) -> Map:
+            outside = {
+                (x, y) for x, y in np.ndindex(width, height) if x >= m.width or y >= m.height
+            }
+            return dataclasses.replace(m, width=width, height=height, walls=m.walls | outside)
+
+        maps, game = map(widened, self.maps), self.game
+        return Arena(maps, table=game.table, max_cycles=self.max_cycles, engine=game.engine)
+
+
+def located(name: str, folder: Path) -> str:
+    """What to load for a map that a file in `folder` names: built in, beside it, or imported."""
+    if name.lower() in map(str.lower, BUILTIN_MAPS):
+        return name
+    imported = None if os.path.lexists(folder / name) else find_imported(name)
+    return str(imported or folder / name)

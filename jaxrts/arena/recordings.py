@@ -1,0 +1,142 @@
+"""Recording the games of a match, by playing them again. Axes: `N` games."""
+
+import contextlib
+import functools
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxrts.arena.agents import Agent, as_policy
+from jaxrts.arena.base import GameArena
+from jaxrts.arena.pairings import Pairings
+from jaxrts.arena.registry import replay_spec
+from jaxrts.errors import InputError
+from jaxrts.games.microrts.formats import Trace
+from jaxrts.games.spec import ReplaySpec
+from jaxrts.games.tron.replays import Replay
+from jaxrts.io import files
+from jaxrts.io.arguments import check_range
+from jaxrts.io.progress import progress_bar
+from jaxrts.policy import Policy
+from jaxrts.runner.play import GAME_NUMBERS, game_keys
+from jaxrts.store.run import require_folder
+
+MAX_RECORDED = 100_000
+
+
+def replay_game(
+    first: Agent,
+    second: Agent,
+    arena: GameArena,
+    index: int,
+    *,
+    seed: int = 0,
+    fixed_sides: bool = False,
+    pairing: int = 0,
+    games: int = 0,
+) -> Trace | Replay:
+    """Plays one game of a match or a tournament again, and records it.
+
+    Args:
+        first, second, arena, seed, fixed_sides: Those of the `match`.
+        index: The game's number, from 0. How many games the match had makes no difference.
+        pairing: For a tournament, the number of the two agents' pairing, from 0.
+        games: For a tournament, the games in each pairing.
+
+    Returns:
+        The game's replay: a `Trace` in microRTS, and a `Replay` in Tron.
+    """
+    check_range("the game's index", index, 0, (games or GAME_NUMBERS) - 1)
+    if pairing and not games:
+        raise InputError("a tournament's game is found from its pairing and its number of games")
+    numbers = np.array([index])
+    policies = _repeatable(arena, first, second)
+    return next(_traces(policies, arena, seed, numbers, fixed_sides, pairing * games))[1]
+
+
+def record_match(
+    first: Agent,
+    second: Agent,
+    arena: GameArena,
+    games: int,
+    folder: files.PathLike,
+    *,
+    seed: int = 0,
+    fixed_sides: bool = False,
+    progress: bool = False,
+) -> list[Path]:
+    """Records every game of a match, each in a file of its own.
+
+    Args:
+        first, second, arena, games, seed, fixed_sides: Those of the `match`.
+        folder: A run folder. The same call resumes it, and completes any truncated file.
+        progress: Whether to show a progress bar on stderr.
+
+    Returns:
+        The files, in the order of the games.
+    """
+    require_folder(folder)
+    check_range("the number of recorded games", games, 1, MAX_RECORDED)
+    policies = _repeatable(arena, first, second)
+    pairings = Pairings(arena, policies, [(0, 1)], games, seed, fixed_sides)
+    spec = replay_spec(arena.plays)
+    with pairings.open_run(folder, "record") as (run, pairings):
+        paths = [run.path / f"game-{number:05d}{spec.suffix}" for number in range(games)]
+        missing = np.flatnonzero([not _is_whole(spec, path) for path in paths])
+        with progress_bar(games, "traces", progress, games - len(missing)) as report:
+            for number, trace in _traces(policies, pairings.arena, seed, missing, fixed_sides):
+                run.write_with(
+                    paths[number].name, functools.partial(_save, spec, trace, paths[number])
+                )
+                report(1)
+    return paths
+
+
+def _save(spec: ReplaySpec, trace: Any, target: Path, partial: Path) -> None:
+    """Writes the file that will become `target`, unless that has other damage than truncation."""
+    spec.save(partial, trace)
+    if target.exists() and not partial.read_bytes().startswith(target.read_bytes()):
+        spec.load(target)  # Refuses it, with the cause.
+
+
+def _is_whole(spec: ReplaySpec, path: Path) -> bool:
+    """Whether a recording is there and readable. A zip's checksum spares parsing it."""
+    # zipfile has many kinds of error for bad bytes.
+    with contextlib.suppress(Exception), zipfile.ZipFile(path) as archive:
+        return archive.testzip() is None
+    try:
+        spec.load(path)
+    except InputError:
+        return False
+    return True
+
+
+def _repeatable(arena: GameArena, *agents: Agent) -> list[Policy]:
+    policies = [as_policy(agent, arena.plays) for agent in agents]
+    if any(getattr(policy, "seconds", None) is not None for policy in policies):
+        raise InputError("a search by the clock never plays the same game twice: give iterations")
+    return policies
+
+
+def _traces(
+    policies: Sequence[Policy],
+    arena: GameArena,
+    seed: int,
+    numbers: Int[np.ndarray, " N"],
+    fixed_sides: bool,
+    offset: int = 0,
+) -> Iterator[tuple[int, Any]]:
+    """Plays and records the games with these numbers, a map at a time."""
+    record = replay_spec(arena.plays).record
+    map_index, seat = arena.rotation(numbers, fixed_sides)
+    for index in np.unique(map_index):
+        here = map_index == index
+        keys = game_keys(seed, offset + numbers[here])
+        traces = record(
+            arena.game, arena.maps[index], arena.max_cycles, *policies, keys, seat[here]
+        )
+        yield from zip(numbers[here].tolist(), traces, strict=True)

@@ -1,0 +1,1 @@
+"""Devices and compilers: jit options, noise, kernels and clusters."""

@@ -1,0 +1,157 @@
+"""A kernel's machine code: compiling it once, keeping it in the user's cache, and loading it."""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import importlib
+import os
+import subprocess
+import sys
+import threading
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxrts.errors import InputError
+from jaxrts.io import files
+
+BOUNDS_CHECKS = "JAXRTS_BOUNDS_CHECKS"
+"""The environment variable that, if set, has every index of a kernel checked."""
+FOR_HOST, FOR_XLA = "jaxrts_for_host", "jaxrts_for_xla"
+TARGET = "JAXRTS_KERNEL_TARGET"
+"""The environment variable that tells the compiling process what to compile for."""
+CPU, GPU, GPU_CODE_ON_CPU = "cpu", "gpu", "gpu code on cpu"
+"""The last has a GPU thread's code run on the host, for tests."""
+ON_GPU = os.environ.get(TARGET, CPU) != CPU
+"""A constant for kernels. It is true only in a process that compiles a GPU's code."""
+GPU_ENTRY, GPU_BLOCK = "play", 32
+
+_BUILD = "jaxrts.compute.scalar.build"
+_DIGEST_BYTES = hashlib.sha256().digest_size
+_loading = threading.Lock()
+
+
+class Library(NamedTuple):
+    """Names a kernel. `jaxrts.compute.scalar.build` says what the modules must hold."""
+
+    purpose: str
+    """What it is for, in words for the user."""
+    modules: tuple[str, ...]
+
+
+class Loaded(NamedTuple):
+    """A kernel in this process's memory."""
+
+    name: str
+    """Different for different machine code."""
+    for_host: Any
+    for_xla: Any
+    owner: Any
+    """The code stays in memory as long as this does."""
+
+
+class GpuCode(NamedTuple):
+    """A kernel for a GPU's threads."""
+
+    code: bytes
+    scratch_bytes: int
+    """The least memory that a thread needs for itself."""
+
+
+def load(library: Library) -> Loaded:
+    """The kernel, from the cache if a sound copy is there, and otherwise compiled now."""
+    with _loading:
+        return _load(library, bool(os.environ.get(BOUNDS_CHECKS)))
+
+
+def gpu_code(library: Library, target: str = GPU) -> GpuCode:
+    """The kernel as PTX, from the cache or compiled now."""
+    with _loading:
+        return _gpu_code(library, bool(os.environ.get(BOUNDS_CHECKS)), target)
+
+
+@functools.cache
+def _gpu_code(library: Library, checked: bool, target: str) -> GpuCode:
+    name = f"jaxrts_{_fingerprint(library, checked, target)}"
+    size, code = _machine_code(library, name, target).split(b"\n", 1)
+    return GpuCode(code, int(size))
+
+
+def target_machine() -> Any:
+    """LLVM's description of this processor."""
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    relocation = "static" if target.name.startswith("x86") else "default"
+    return target.create_target_machine(*_processor(), opt=3, reloc=relocation, jit=True)
+
+
+@functools.cache
+def _load(library: Library, checked: bool) -> Loaded:
+    import llvmlite.binding as llvm
+
+    name = f"jaxrts_{_fingerprint(library, checked)}"
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(_machine_code(library, name)))
+    engine.finalize_object()
+    word = ctypes.c_int64
+    for_host = ctypes.CFUNCTYPE(word, word, word, word)(engine.get_function_address(FOR_HOST))
+    for_xla = ctypes.CFUNCTYPE(word, word)(engine.get_function_address(FOR_XLA))
+    return Loaded(name, for_host, for_xla, engine)
+
+
+def _processor() -> tuple[str, str]:
+    import llvmlite.binding as llvm
+
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def _fingerprint(library: Library, checked: bool, target: str = CPU) -> str:
+    """A digest of the compiler, the processor, and all the source that a kernel could import."""
+    facts = library.modules, checked, target, sys.platform, _processor(), metadata.version("numba")
+    digest = hashlib.sha256(repr(facts).encode())
+    paths = [name.split(".") for name in (*library.modules, _BUILD)]
+    for package in sorted({".".join(path[:end]) for path in paths for end in range(1, len(path))}):
+        folder = Path(importlib.import_module(package).__path__[0])
+        for file in sorted(folder.glob("*.py" if package == "jaxrts" else "**/*.py")):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()[:24]
+
+
+def _machine_code(library: Library, name: str, target: str = CPU) -> bytes:
+    """A cached file starts with a digest of its name and its code, so damage never runs."""
+
+    def signed(code: bytes) -> bytes:
+        return hashlib.sha256(name.encode() + code).digest() + code
+
+    file = files.cache_folder() / "kernels" / name
+    with contextlib.suppress(OSError):
+        if (kept := file.read_bytes()) == signed(kept[_DIGEST_BYTES:]):
+            return kept[_DIGEST_BYTES:]
+    code = _compiled(library, target)
+    try:
+        with files.explained(f"cannot write {file.parent}"):
+            file.parent.mkdir(parents=True, exist_ok=True)
+        with files.replacing(file.parent, file) as partial:
+            partial.write_bytes(signed(code))
+    except InputError as error:
+        print(f"The kernel will be compiled again next time: {error}", file=sys.stderr)
+    return code
+
+
+def _compiled(library: Library, target: str) -> bytes:
+    """Compiles in another process, which keeps Numba's memory and settings out of this one."""
+    print(f"Compiling the kernel for {library.purpose}, once...", file=sys.stderr, flush=True)
+    environment = {name: text for name, text in os.environ.items() if not name.startswith("NUMBA_")}
+    environment |= {"NUMBA_OPT": "0", TARGET: target, "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-P", "-m", _BUILD, *library.modules]
+    done = subprocess.run(command, env=environment, capture_output=True)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip()[-2000:]
+        raise InputError(
+            f"the kernel did not compile, but the engine `arrays` needs none:\n{cause}"
+        )
+    return done.stdout

@@ -1,0 +1,1 @@
+"""Simulation balancing as an experiment, and the positions that it learns from."""

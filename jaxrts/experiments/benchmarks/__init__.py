@@ -1,0 +1,1 @@
+"""Measuring how fast playouts, whole games and searches run."""

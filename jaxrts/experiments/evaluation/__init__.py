@@ -1,0 +1,1 @@
+"""Measuring agents and the engine: tournaments, exploitability and verified traces."""

@@ -1,0 +1,137 @@
+"""A round-robin tournament, with ratings. Axes: `A` agents, `M` maps."""
+
+import dataclasses
+import itertools
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int64
+
+from jaxrts.arena.agents import Agents, resolve_all
+from jaxrts.arena.base import GameArena, distinct
+from jaxrts.arena.pairings import Pairings
+from jaxrts.arena.scores import COLUMNS, Tally, tally
+from jaxrts.errors import InputError
+from jaxrts.experiments.evaluation import tournament_plot
+from jaxrts.io import files
+from jaxrts.stats import ratings
+from jaxrts.store import Run
+
+MAX_AGENTS = 64
+
+_OTHER_SIDE = [2, 1, 0, 3, 4]
+"""A `Tally`'s fields with wins and losses exchanged."""
+
+
+@dataclasses.dataclass(frozen=True)
+class TournamentResult:
+    """The cross table and the ratings, with the agents in the order given."""
+
+    agents: tuple[str, ...]
+    maps: tuple[str, ...]
+    table: tuple[tuple[Tally, ...], ...]
+    """`table[i][j]` is agent i's results against agent j. The diagonal holds no games."""
+    totals: tuple[Tally, ...]
+    ratings: Float[np.ndarray, " A"]
+    """Bradley-Terry ratings on the Elo scale, with mean zero."""
+    rating_intervals: Float[np.ndarray, "A 2"]
+
+    @property
+    def ranking(self) -> list[int]:
+        """The agents' indices, best rated first."""
+        return np.argsort(-self.ratings.round(6), kind="stable").tolist()
+
+    def to_json(self) -> dict[str, Any]:
+        def matrix(field: str) -> list[list[Any]]:
+            return [[getattr(cell, field) for cell in row] for row in self.table]
+
+        return {
+            "agents": list(self.agents),
+            "maps": list(self.maps),
+            "games": self.table[0][1].games,
+            **{field: matrix(field) for field in ("wins", "draws", "losses", "score")},
+            "interval": [
+                [list(cell.interval) if cell.games else None for cell in row] for row in self.table
+            ],
+            "mean_cycles": matrix("mean_cycles"),
+            "ratings": self.ratings.tolist(),
+            "rating_intervals": self.rating_intervals.tolist(),
+            "ranking": [self.agents[agent] for agent in self.ranking],
+        }
+
+
+def tournament(
+    agents: Agents,
+    arena: GameArena,
+    games: int = 1000,
+    *,
+    seed: int = 0,
+    out: files.PathLike | None = None,
+    progress: bool = False,
+) -> TournamentResult:
+    """Plays a match between every two agents, and rates them.
+
+    Args:
+        agents: From 2 to 64, each a policy, its text or the path of a saved one. A dict gives
+            their names.
+        arena: The maps and the rules.
+        games: The games in each match, over all maps.
+        seed: Fixes every game.
+        out: A run folder, which lets the same call resume. It receives `result.json`,
+            `cross_table.csv`, `by_map.csv`, `ratings.csv` and `tournament.png`.
+        progress: Whether to show a progress bar on stderr.
+
+    Returns:
+        The cross `table`, each agent's `totals`, and `ratings` of shape `[A]` with their intervals.
+
+    Examples:
+        >>> from jaxrts.experiments import Arena
+        >>> agents = ["weights(1,0,0,0,0,0)", "worker_rush"]
+        >>> tournament(agents, Arena("basesWorkers8x8A"), games=4).ranking
+        [1, 0]
+    """
+    agents = resolve_all(agents, arena.plays)
+    if not 2 <= len(agents) <= MAX_AGENTS:
+        raise InputError(f"a tournament has from 2 to {MAX_AGENTS} agents, not {len(agents)}")
+    pairs = list(itertools.combinations(range(len(agents)), 2))
+    names, policies = zip(*agents, strict=True)
+    pairings = Pairings(arena, policies, pairs, games, seed)
+    with pairings.open_run(out, "tournament") as (run, pairings):
+        counts = pairings.play(run, progress).sum(axis=2)
+        cross = np.zeros((len(agents), len(agents), *counts.shape[1:]), np.int64)
+        first, second = np.transpose(pairs)
+        cross[first, second], cross[second, first] = counts, counts[..., _OTHER_SIDE]
+        elo, low, high = ratings(*np.moveaxis(cross.sum(axis=2), -1, 0)[:3])
+        result = TournamentResult(
+            agents=distinct(names),
+            maps=arena.names,
+            table=tuple(tuple(map(tally, row)) for row in cross),
+            totals=tuple(map(tally, cross)),
+            ratings=elo,
+            rating_intervals=np.stack([low, high], axis=-1),
+        )
+        _write_reports(run, result, cross)
+    return result
+
+
+def _write_reports(run: Run, result: TournamentResult, cross: Int64[np.ndarray, "A A M 5"]) -> None:
+    names, order, table = result.agents, result.ranking, result.table
+    elo, intervals = result.ratings, result.rating_intervals
+    pairs = list(itertools.permutations(range(len(names)), 2))
+    by_pair = ([names[i], names[j], *table[i][j].cells()] for i, j in pairs)
+    by_map = (
+        [names[i], names[j], name, *tally(cross[i, j, m]).cells()]
+        for (i, j), (m, name) in itertools.product(pairs, enumerate(result.maps))
+    )
+    by_agent = ([names[i], elo[i], *intervals[i], *result.totals[i].cells()] for i in order)
+    run.write_json("result.json", result.to_json())
+    run.write_csv("cross_table.csv", ["agent", "opponent", *COLUMNS], by_pair)
+    run.write_csv("by_map.csv", ["agent", "opponent", "map", *COLUMNS], by_map)
+    run.write_csv(
+        "ratings.csv", ["agent", "rating", "rating_low", "rating_high", *COLUMNS], by_agent
+    )
+    ranked = [names[i] for i in order], [[table[i][j] for j in order] for i in order]
+    run.write_bytes(
+        "tournament.png",
+        lambda: tournament_plot.png(*ranked, elo[order], intervals[order], result.maps),
+    )

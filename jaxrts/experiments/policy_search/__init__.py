@@ -1,0 +1,1 @@
+"""Searching for good policy weights: sweeps, and the bandits' repeated game."""

@@ -1,0 +1,1 @@
+"""Learning strategies: evolving plans, choosing tactics and choosing builds."""

@@ -1,0 +1,86 @@
+"""microRTS's agents by name, and the text of each."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from jaxrts.errors import InputError
+from jaxrts.games.microrts import (
+    BOTS,
+    Kind,
+    Linear,
+    Weights,
+    biased,
+    bot,
+    learned,
+    linear,
+    network,
+    random,
+    scripted,
+    weights,
+)
+from jaxrts.games.microrts.gridnet import GridAgent, convnet, convolve
+from jaxrts.games.microrts.policies.network import Network
+from jaxrts.games.microrts.policies.plans.agent import Plan, plan
+from jaxrts.games.microrts.policies.scripts import Script
+from jaxrts.games.spec import numbers_text
+from jaxrts.policy import Policy
+
+AGENTS: dict[str, Callable[..., Policy]] = {
+    "random": random,
+    "biased": biased,
+    "weights": weights,
+    "linear": linear,
+    "learned": learned,
+    "network": network,
+    "convnet": convnet,
+    **{name: functools.partial(bot, name) for name in BOTS},
+    "scripted": scripted,
+    "plan": plan,
+}
+ARMIES = {kind.name.lower(): kind for kind in (Kind.LIGHT, Kind.HEAVY, Kind.RANGED)}
+
+
+def describe(policy: Policy) -> str | None:
+    """The text of a policy that one of `AGENTS` made, and None for any other."""
+    match policy:
+        case Weights():
+            for name, stock in (("random", random()), ("biased", biased())):
+                if policy.redraw == stock.redraw and np.array_equal(policy.linear, stock.values):
+                    return name
+            return None if policy.redraw else f"weights({numbers_text(policy.linear)[1:-1]})"
+        case Linear() if type(policy) is Linear:
+            named = (f"{name}={numbers_text(value)}" for name, value in policy.named().items())
+            return f"linear({', '.join(named)})"
+        case Script():
+            text = _script_text(policy)
+            return next((name for name in BOTS if _script_text(bot(name)) == text), text)
+        case Plan():
+            return f"plan({numbers_text(policy.genes)})"
+    return describe_network(policy, numbers_text)
+
+
+def describe_network(policy: Policy, array_text: Callable[[Any], str]) -> str | None:
+    """The text of a `network` or a `convnet`, with `array_text` of each array, or else None."""
+    match policy:
+        case Network():
+            return f"network({array_text(policy.hidden)}, {array_text(policy.output)})"
+        case GridAgent() if policy.function is convolve:
+            flags = [f", {name}=True" for name in ("terrain", "fog") if name in policy.layout]
+            return f"convnet([{','.join(map(array_text, policy.params))}]{''.join(flags)})"
+    return None
+
+
+def check_evaluation(policy: Policy) -> None:
+    """Refuses a search whose `evaluation` is not microRTS's three weights."""
+    if (evaluation := getattr(policy, "evaluation", None)) is not None and len(evaluation) != 3:
+        raise InputError("the evaluation has three weights: bank, carried and unit")
+
+
+def _script_text(script: Script) -> str:
+    values = {name: numbers_text(value) for name, value in dataclasses.asdict(script).items()}
+    values["army"] = Kind(int(script.army)).name.lower() if script.army else "none"
+    return f"scripted({', '.join(f'{name}={value}' for name, value in values.items())})"

@@ -1,0 +1,1 @@
+"""The array engine: microRTS's rules as JAX operations over whole boards."""

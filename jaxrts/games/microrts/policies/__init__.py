@@ -1,0 +1,1 @@
+"""Policies for microRTS: six weights, a small network, scripted bots and plans."""

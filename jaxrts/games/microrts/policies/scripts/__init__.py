@@ -1,0 +1,6 @@
+"""Scripted bots: shared behaviours, composed by parameters that are data."""
+
+from jaxrts.games.microrts.policies.scripts.script import BOTS as BOTS
+from jaxrts.games.microrts.policies.scripts.script import Script as Script
+from jaxrts.games.microrts.policies.scripts.script import bot as bot
+from jaxrts.games.microrts.policies.scripts.script import scripted as scripted

@@ -1,0 +1,13 @@
+from .board import Map as Map
+from .board import format_map as format_map
+from .board import parse_map as parse_map
+from .game import Tron as Tron
+from .generate import BUILTIN_MAPS as BUILTIN_MAPS
+from .generate import load_map as load_map
+from .generate import random_map as random_map
+from .policies import random as random
+from .policies import steering as steering
+from .replays import load_replay as load_replay
+from .replays import record as record
+from .replays import save_replay as save_replay
+from .state import State as State

@@ -1,0 +1,1 @@
+"""Calling the search's kernel: for trees, for flat searches, and for whole games of either."""

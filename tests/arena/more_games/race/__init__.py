@@ -1,0 +1,1 @@
+"""A whole game in one folder, which the tests add to `jaxrts.games`."""

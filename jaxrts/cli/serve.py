@@ -1,6 +1,5 @@
 """`jaxrts serve`."""
 
-import gc
 import sys
 from typing import Annotated
 
@@ -85,7 +84,6 @@ def command(
 
 
 def _serve(listening: server.Server, host: str, as_json: bool) -> None:
-    gc.freeze()  # A full collection would walk all of JAX, in the middle of some decision.
     where = {"host": host, "port": listening.port}
     output.show(where, f"Listening on {host}, port {listening.port}", as_json)
     listening.serve_forever()

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import itertools
 import threading
 from collections.abc import Hashable, Iterable
@@ -64,8 +65,15 @@ class ServedAgent:
             orders = single.act(game.table, state, policy, player, key)
         else:
             orders = jax.device_get(policy.act(game, state, np.int32(player), key))
-        self._prepared.add(self._program(game, budget, state))
+        if not self.is_prepared(game, budget, state):
+            self._prepared.add(self._program(game, budget, state))
+            # A full garbage collection would walk all of JAX, which outlasts a decision's 100 ms.
+            gc.freeze()
         return orders
+
+    def close(self) -> None:
+        """Gives the garbage collector back the objects that `act` hid from it."""
+        gc.unfreeze()
 
     def is_prepared(self, game: MicroRTS, budget: Budget, state: State) -> bool:
         """Whether it has decided on a state like this one, and so has compiled for it."""

@@ -92,6 +92,11 @@ class Server(socketserver.ThreadingTCPServer):
             self.shutdown()
             self.server_close()
 
+    def server_close(self) -> None:
+        """Stops listening."""
+        super().server_close()
+        self._agent.close()
+
     def finish_request(self, request: Any, client_address: Any) -> None:
         """Serves one client until it leaves or errs. `socketserver` calls this in a new thread."""
         try:
@@ -128,7 +133,7 @@ def connect(
     where = programs.host_and_port("the address", address)
     check_range("the number of games", games, 1, MAX_GAMES)
     served, winners = ServedAgent(agent, seed, 0, engine, obey_budget, ()), []
-    with progress_bar(games, "games", progress) as report:
+    with contextlib.closing(served), progress_bar(games, "games", progress) as report:
         for _ in range(games):
             try:
                 engine_end = socket.create_connection(where, _SECONDS_TO_CONNECT)

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import json
 import os
 import signal
@@ -47,6 +48,15 @@ def talk(address, text):
             client.shutdown(socket.SHUT_WR)
             return client.makefile().read().splitlines()[1:]
         return []
+
+
+def test_a_garbage_collection_in_a_game_has_little_to_walk():
+    gc.unfreeze()
+    everything = len(gc.get_objects())
+    with Server("light_rush", port=0).in_background() as listening:
+        assert talk(listening.server_address, f"budget 100 -1\n{TABLE}\n") == ["ack"] * 2
+        assert len(gc.get_objects()) < everything / 20
+    assert len(gc.get_objects()) > everything / 2
 
 
 def test_a_conversation(served):

@@ -14,6 +14,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import filelock
+
 from jaxrts.errors import InputError
 from jaxrts.io import files
 
@@ -145,6 +147,14 @@ def _sources(module: str) -> Iterator[Path]:
 
 
 def _machine_code(library: Library, name: str, target: str = CPU) -> bytes:
+    """Of several processes that lack a kernel, one compiles it, and the others wait for that."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError, NotImplementedError):  # Without locks, each compiles.
+            stack.enter_context(filelock.FileLock(files.cache_folder() / "kernel-locks" / name))
+        return _kept_or_compiled(library, name, target)
+
+
+def _kept_or_compiled(library: Library, name: str, target: str) -> bytes:
     """A cached file starts with a digest of its name and its code, so damage never runs."""
 
     def signed(code: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """Compiling, keeping, loading and calling a kernel, on a tiny one that compiles quickly."""
 
+import concurrent.futures
 import itertools
 import os
 import signal
@@ -161,6 +162,14 @@ def in_new_process(program, tmp_path, **environment):
 def test_a_workspace_that_does_not_fit_is_an_error(tiny, tmp_path):
     done = in_new_process(OUT_OF_MEMORY.format(tiny=tiny), tmp_path)
     assert done.returncode == 0, done.stderr
+
+
+def test_processes_that_start_together_compile_a_kernel_once(tiny, tmp_path):
+    program = PAST_THE_END.format(tiny=tiny, index=0)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        done = list(pool.map(in_new_process, [program] * 2, [tmp_path] * 2))
+    assert [own.stdout for own in done] == ["10\n6\n"] * 2
+    assert sum(own.stderr.count(COMPILING) for own in done) == 1
 
 
 def test_bounds_checks_trap(tiny, tmp_path):

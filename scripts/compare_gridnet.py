@@ -23,9 +23,9 @@ import jpype
 import numpy as np
 
 import jaxrts
+from jaxrts.compute.engines import ENGINES
 from jaxrts.experiments import Arena
 from jaxrts.games.microrts import Kind, Order, Verb, encode_orders
-from jaxrts.games.microrts.engines import ENGINES
 from jaxrts.games.microrts.gridnet import SIZES
 from jaxrts.interop import distribution, gridnet, microrts_ai
 from jaxrts.interop.vec_env import MicroRTSGridModeVecEnv

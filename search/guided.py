@@ -12,9 +12,10 @@ from jaxtyping import Int32
 
 from jaxrts.compute import backend, noise
 from jaxrts.compute.calls import Operation, call_in_xla, call_on_host, prepare
+from jaxrts.compute.direct import Control
 from jaxrts.compute.library import Library
 from jaxrts.compute.parameters import STATIC
-from jaxrts.compute.threads import Control, in_threads
+from jaxrts.compute.threads import in_threads
 from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, Game, Orders, Player, flattened, kernel_of, take
 from jaxrts.io import arguments

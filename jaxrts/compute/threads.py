@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
 
 from jaxrts.compute.context import in_this_context
-from jaxrts.compute.direct import Control as Control
+from jaxrts.compute.direct import Control
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

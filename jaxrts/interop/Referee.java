@@ -6,14 +6,11 @@ import ai.socket.SocketAI;
 import com.eclipsesource.json.Json;
 import com.eclipsesource.json.JsonArray;
 import com.eclipsesource.json.JsonObject;
-import java.io.BufferedReader;
 import java.io.File;
-import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.lang.reflect.InvocationTargetException;
 import java.nio.charset.StandardCharsets;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.LinkedBlockingQueue;
 import rts.GameState;
 import rts.PartiallyObservableGameState;
 import rts.PhysicalGameState;
@@ -53,12 +50,7 @@ public final class Referee {
     public static void main(String[] arg) throws Exception {
         PrintStream reports = new PrintStream(System.out, true, StandardCharsets.UTF_8);
         System.setOut(System.err);
-        BlockingQueue<String> lines = new LinkedBlockingQueue<>();
-        new Thread(() -> {
-            new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8))
-                    .lines().forEach(lines::add);
-            Runtime.getRuntime().halt(0);
-        }).start();
+        BlockingQueue<String> lines = ParentLines.start();
         try {
             Referee referee = new Referee(Json.parse(lines.take()).asObject());
             while (true) {

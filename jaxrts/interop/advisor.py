@@ -8,7 +8,6 @@ import subprocess
 import tempfile
 import weakref
 from collections.abc import Iterable, Sequence
-from importlib import resources
 from typing import Any
 
 import jax
@@ -52,8 +51,7 @@ class Advisor:
     def __init__(self, maps: Sequence[Map], jvm_args: Sequence[str] = ()) -> None:
         java = distribution.jdk_program("java")
         self._files = list(map(_official_file, maps))
-        with resources.as_file(resources.files("jaxrts.interop") / "Advisor.java") as source:
-            paths = [distribution.compiled([source]), *distribution.jars()]
+        paths = [distribution.own_program("Advisor.java"), *distribution.jars()]
         classpath = os.pathsep.join(map(str, paths))
         command = [java, "-Djava.awt.headless=true", *jvm_args, "-cp", classpath, "Advisor"]
         stack = contextlib.ExitStack()

@@ -22,6 +22,11 @@ def jdk_program(name: str) -> str:
     raise InputError(f"{name} is not on the PATH: install a JDK, version 11 or later")
 
 
+def own_program(*sources: str) -> Path:
+    """A folder with the classes of one of our Java programs, whose files are in this package."""
+    return compiled([Path(__file__).parent / name for name in (*sources, "ParentLines.java")])
+
+
 def compiled(sources: list[Path]) -> Path:
     """A folder with the classes of these Java sources, compiled again whenever one changes."""
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -16,7 +16,7 @@ from jaxrts.games.microrts.formats.fields import integer
 from jaxrts.games.microrts.formats.terrain import parse_walls
 from jaxrts.games.microrts.formats.traces import read_order
 from jaxrts.games.microrts.formats.xml_map import read_position
-from jaxrts.games.microrts.listing import code_of, duration_of
+from jaxrts.games.microrts.order_rules import code_of, duration_of
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.games.microrts.state import KEEPS_PLACES, MAX_CYCLES
 from jaxrts.io import files

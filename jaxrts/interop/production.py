@@ -7,7 +7,7 @@ identity, so `issueSafe` finds no such order legal. No reply can name a type of 
 
 from jaxrts.games.directions import STEPS
 from jaxrts.games.microrts import Order, UnitTable, Verb
-from jaxrts.games.microrts.listing import duration_of
+from jaxrts.games.microrts.order_rules import duration_of
 from jaxrts.games.microrts.units import products_of
 from jaxrts.interop.messages import StateMessage
 

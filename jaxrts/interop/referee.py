@@ -7,7 +7,6 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -164,8 +163,7 @@ def _referee(
 ) -> Iterator[Callable[[Map, int, int], Any]]:
     """Starts Referee.java in a temporary folder, and yields `play(map, our seat, cycle limit)`."""
     java = distribution.jdk_program("java")
-    with resources.as_file(resources.files("jaxrts.interop") / "Referee.java") as source:
-        paths = distribution.compiled([source]), *class_path(jars)
+    paths = distribution.own_program("Referee.java"), *class_path(jars)
     command = [java, "-Djava.awt.headless=true", "-cp", os.pathsep.join(map(str, paths)), "Referee"]
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with (

@@ -5,7 +5,7 @@ import pytest
 import jaxrts
 from jaxrts.compute import backend
 from jaxrts.games import microrts, waves
-from jaxrts.games.microrts.arrays import playouts
+from jaxrts.games.microrts.array_engine import playouts
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 CROWD = microrts.parse_map("banks 5 5\n9 W0 B0 . L1\nR0 . . . W1\nH0 . W1 B1 9")

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from jaxrts import InputError
-from jaxrts.compute.threads import Control
+from jaxrts.compute.direct import Control
 from jaxrts.experiments import verify
 from jaxrts.game import Ending
 from jaxrts.games.microrts import Kind, codes, load_map, parse_map, save_map, unit_table

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 
 from jaxrts.compute import backend
-from jaxrts.games.microrts.engines import kernel_obstacle
+from jaxrts.compute.engines import kernel_obstacle
 from jaxrts.io import files
 
 _GPU_BUILD = (

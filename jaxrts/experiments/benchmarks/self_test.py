@@ -9,9 +9,10 @@ import jax
 import numpy as np
 
 from jaxrts.arena.microrts import Arena
+from jaxrts.compute import engines
 from jaxrts.errors import InputError
 from jaxrts.experiments.benchmarks.bench import bench_playouts
-from jaxrts.games.microrts import engines, self_test
+from jaxrts.games.microrts import self_test
 from jaxrts.io.progress import progress_bar
 
 _SECONDS = 2

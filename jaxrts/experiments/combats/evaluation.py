@@ -17,10 +17,10 @@ from jaxrts.combat.learning import MODELS, Fitted, hardcoded
 from jaxrts.combat.spatial import predict
 from jaxrts.combat.timeline import unit_stats
 from jaxrts.compute import backend
+from jaxrts.compute.engines import check_name
 from jaxrts.errors import InputError
 from jaxrts.experiments.combats.simulation import simulate
 from jaxrts.game import take
-from jaxrts.games.microrts.engines import check_name
 from jaxrts.games.microrts.units import MAX_RANGE
 from jaxrts.io.arguments import check_range
 from jaxrts.io.frames import DataFrame, data_frame

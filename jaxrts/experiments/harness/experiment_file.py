@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from jaxrts.compute.engines import check_name
 from jaxrts.experiments.harness import choosers, estimators
 from jaxrts.experiments.harness.experiment import MAX_EPISODES, MAX_GAMES, PROTOCOLS, Experiment
 from jaxrts.experiments.harness.external import SECONDS, Imported, Program
 from jaxrts.experiments.harness.task_file import Setting, TaskReader
-from jaxrts.games.microrts.engines import check_name
 from jaxrts.io import documents, files
 from jaxrts.io.arguments import MAX_SECONDS, MAX_SEED
 from jaxrts.learners import case_based, dynamic_scripting, hierarchical_ucb

@@ -24,7 +24,8 @@ from jaxrts.arena.scores import StoredTally, Tally, add_games
 from jaxrts.arena.starts import Starts
 from jaxrts.compute import noise
 from jaxrts.errors import InputError
-from jaxrts.games.microrts.policies.plans import lattice, notation, staged_games, unit_counts
+from jaxrts.games.microrts import staged_games
+from jaxrts.games.microrts.policies.plans import lattice, notation, unit_counts
 from jaxrts.games.microrts.policies.plans.agent import Plan, plan
 from jaxrts.games.microrts.policies.plans.lattice import STAGES
 from jaxrts.io import files

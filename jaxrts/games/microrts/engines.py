@@ -1,9 +1,6 @@
 """Chooses the engine that plays a unit table on this machine."""
 
-from jaxrts.compute.engines import ENGINES as ENGINES
-from jaxrts.compute.engines import UNTRIED as UNTRIED
-from jaxrts.compute.engines import check_name as check_name
-from jaxrts.compute.engines import kernel_obstacle as kernel_obstacle
+from jaxrts.compute.engines import UNTRIED, check_name, kernel_obstacle
 from jaxrts.errors import InputError
 from jaxrts.games.microrts.units import MAX_RANGE, MOBILE, PRODUCTS, Kind, UnitTable
 

@@ -12,6 +12,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Float32, Int, Int32
 
 from jaxrts.compute import backend, noise
 from jaxrts.compute.backend import jit
+from jaxrts.compute.engines import kernel_obstacle
 from jaxrts.compute.noise import Keys
 from jaxrts.errors import InputError
 from jaxrts.game import (
@@ -28,8 +29,8 @@ from jaxrts.game import (
 )
 from jaxrts.games.microrts import codes, engines, self_test
 from jaxrts.games.microrts import orders as lists
-from jaxrts.games.microrts.arrays import methods as array_methods
-from jaxrts.games.microrts.arrays import playouts
+from jaxrts.games.microrts.array_engine import methods as array_methods
+from jaxrts.games.microrts.array_engine import playouts
 from jaxrts.games.microrts.formats import load_map
 from jaxrts.games.microrts.kernel.host import Kernel
 from jaxrts.games.microrts.kernel.host import methods as kernel_methods
@@ -243,7 +244,7 @@ class MicroRTS:
         if not interrupt:
             return self._methods.issue(self.table, state, player, orders, key, pause)
         if not self._kernel:
-            obstacle = engines.kernel_obstacle() or "this game's engine is `arrays`"
+            obstacle = kernel_obstacle() or "this game's engine is `arrays`"
             raise InputError(f"only the kernel plays orders to busy units, and {obstacle}")
         return kernel_methods.replace(self.table, state, player, orders, key, pause)
 

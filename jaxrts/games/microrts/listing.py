@@ -7,16 +7,13 @@ from jaxtyping import Int32
 
 from jaxrts.errors import InputError
 from jaxrts.game import NO_ORDER, Orders
-from jaxrts.games.directions import DIRECTIONS
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.game import MicroRTS
 from jaxrts.games.microrts.maps import Order
-from jaxrts.games.microrts.order_rules import duration_of as duration_of
+from jaxrts.games.microrts.order_rules import check_order, code_of, duration_of
 from jaxrts.games.microrts.orders import on_board
 from jaxrts.games.microrts.state import State, check_single, units_of
-from jaxrts.games.microrts.units import MAX_AMOUNT, Kind, UnitTable, Verb
-
-_ATTACK_CODE = {offset: code for code, offset in codes.ATTACKS.items()}
+from jaxrts.games.microrts.units import Kind, Verb
 
 
 def encode_orders(
@@ -110,35 +107,6 @@ def list_pending(state: State) -> list[tuple[Order, int]]:
     code, wait = np.asarray(state.order), np.asarray(state.wait)
     jobs = ((u.x, u.y, int(code[u.y, u.x]), int(wait[u.y, u.x])) for u in units_of(state))
     return [(_order(x, y, job, left), left) for x, y, job, left in jobs if job != codes.IDLE]
-
-
-def check_order(order: Order, width: int, height: int) -> None:
-    """Refuses an order that is malformed, rather than merely illegal."""
-    if not (0 <= order.x < width and 0 <= order.y < height):
-        problem = f"is off the {width}x{height} board"
-    elif not 0 <= order.verb < len(Verb):
-        problem = f"has verb {order.verb}: the range is 0 to {len(Verb) - 1}"
-    elif order.verb == Verb.PRODUCE and not 0 <= order.product < len(Kind):
-        problem = f"has product {order.product}: the range is 0 to {len(Kind) - 1}"
-    elif order.verb == Verb.NONE and order.duration > MAX_AMOUNT:
-        problem = f"lasts {order.duration} cycles: the limit is {MAX_AMOUNT}"
-    else:
-        return
-    raise InputError(f"the order for ({order.x}, {order.y}) {problem}")
-
-
-def code_of(table: UnitTable, order: Order, width: int, height: int) -> int:
-    """The order's code, or NONE's if it has none."""
-    if order.verb == Verb.ATTACK:
-        x, y = order.target
-        on_the_board = 0 <= x < width and 0 <= y < height
-        code = _ATTACK_CODE.get((x - order.x, y - order.y), codes.NONE)
-        return code if on_the_board and code < codes.order_count(table) else codes.NONE
-    if order.verb == Verb.NONE or order.direction not in DIRECTIONS:
-        return codes.NONE
-    if order.verb == Verb.PRODUCE:
-        return codes.NONE if order.product == Kind.RESOURCE else 4 * order.product + order.direction
-    return codes.FIRST_CODE[order.verb] + order.direction
 
 
 def _order(x: int, y: int, code: int, pause: int = codes.PAUSE) -> Order:

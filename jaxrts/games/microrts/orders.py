@@ -5,16 +5,22 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int32
+from jaxtyping import Array, Bool, Int32, UInt16
 
 from jaxrts.compute import loops
 from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, NO_ORDER, Catalogue, Orders
 from jaxrts.games.grid import Bytes, Plane, Where, barrier, least, union
 from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.arrays.claims import NEVER, NOBODY, Turns
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import PRODUCTS, UnitTable, Verb
+
+Turns = UInt16[Array, "H W *batch"]
+"""Each order's place in a sequence: lower is earlier, and 0 is before the sequence began."""
+NEVER = np.uint16(0xFFFF)
+"""A turn after all others."""
+NOBODY = np.int32(2**31 - 1)
+"""The 32-bit value that loses every minimum, and so stands for no unit."""
 
 
 def flat(plane: Plane) -> Array:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from jaxrts.compute import backend
+from jaxrts.compute.direct import Control
 from jaxrts.compute.library import load
-from jaxrts.compute.threads import Control, in_threads
-from jaxrts.games.microrts.arrays import replays as array_replay
+from jaxrts.compute.threads import in_threads
+from jaxrts.games.microrts import array_replay
 from jaxrts.games.microrts.differences import Difference, first_difference
 from jaxrts.games.microrts.engines import choose_engine
 from jaxrts.games.microrts.formats import Trace

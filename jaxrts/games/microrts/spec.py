@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from jaxrts.compute.engines import ENGINES
 from jaxrts.game import stack_on_host
 from jaxrts.games.microrts import Kind, Map, MicroRTS, UnitTable, agents, formats, record, viewer
-from jaxrts.games.microrts.engines import ENGINES
 from jaxrts.games.microrts.policies.plans import notation
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.games.microrts.units import stored_production, unit_table

@@ -11,9 +11,10 @@ from jaxtyping import Int32
 
 from jaxrts.compute import backend, direct, noise
 from jaxrts.compute.calls import Operation, call_in_xla
+from jaxrts.compute.direct import Control
 from jaxrts.compute.library import load
 from jaxrts.compute.parameters import STATIC
-from jaxrts.compute.threads import Control, in_threads
+from jaxrts.compute.threads import in_threads
 from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, NO_ORDER, Game, Orders, Player, flattened
 from jaxrts.games.tron import alpha_beta_call

@@ -3,22 +3,18 @@ import ai.core.AI;
 import ai.core.AIWithComputationBudget;
 import com.eclipsesource.json.Json;
 import com.eclipsesource.json.JsonObject;
-import java.io.BufferedReader;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.LinkedBlockingQueue;
 import rts.GameState;
 import rts.PhysicalGameState;
 import rts.PlayerAction;
@@ -128,12 +124,7 @@ public final class Recorder {
         PrintStream errors = System.err;
         System.setErr(new PrintStream(OutputStream.nullOutputStream()));
         System.setOut(System.err);
-        BlockingQueue<String> lines = new LinkedBlockingQueue<>();
-        new Thread(() -> {
-            new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8))
-                    .lines().forEach(lines::add);
-            Runtime.getRuntime().halt(0);
-        }).start();
+        BlockingQueue<String> lines = ParentLines.start();
         try {
             LUCK.install();
             while (true) {

@@ -13,7 +13,7 @@ from jax import lax
 from jaxtyping import Bool, Int, Int16, Int32
 
 from jaxrts.compute import backend, noise
-from jaxrts.compute.threads import Control
+from jaxrts.compute.direct import Control
 from jaxrts.game import NO_ORDER, Orders, Status, take
 from jaxrts.games.microrts import Map, MicroRTS, State, codes
 from jaxrts.games.microrts.kernel.host import replays

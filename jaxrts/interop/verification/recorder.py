@@ -10,7 +10,6 @@ import struct
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,14 +21,13 @@ from jaxrts.game import Ending
 from jaxrts.games.microrts import Kind, Map, Order, Unit, UnitTable, Verb, codes, save_map
 from jaxrts.games.microrts.formats import Entry, Trace
 from jaxrts.games.microrts.kernel.host.replays import UNIT_ROW, Rows
-from jaxrts.games.microrts.listing import code_of, duration_of
-from jaxrts.games.microrts.order_rules import target_of
+from jaxrts.games.microrts.order_rules import code_of, duration_of, target_of
 from jaxrts.games.summary import GameInfo
 from jaxrts.interop import distribution
 from jaxrts.interop.verification.mix import BOT_CLASSES, MILLISECONDS, Setup
 from jaxrts.io import programs
 
-_SOURCES = "Recorder.java", "Luck.java", "Careless.java"
+_SOURCES = [f"verification/{name}.java" for name in ("Recorder", "Luck", "Careless")]
 _JAVA_OPTIONS = (
     *("-Djava.awt.headless=true", "-XX:+UseSerialGC"),
     *("-Xlog:disable", "-XX:+DisplayVMOutputToStderr"),  # Only games may go to stdout.
@@ -122,10 +120,7 @@ class Recorder:
 def java_command() -> list[str]:
     """The command that starts a recorder. On first use, it fetches the engine and compiles."""
     java = distribution.jdk_program("java")
-    with contextlib.ExitStack() as stack:
-        folder = resources.files(__package__)
-        sources = [stack.enter_context(resources.as_file(folder / name)) for name in _SOURCES]
-        paths = distribution.compiled(sources), *distribution.jars()
+    paths = distribution.own_program(*_SOURCES), *distribution.jars()
     return [java, *_JAVA_OPTIONS, "-cp", os.pathsep.join(map(str, paths)), "Recorder"]
 
 

@@ -18,13 +18,15 @@ from jaxtyping import Int64
 
 from jaxrts.arena.competition import expanded
 from jaxrts.compute import backend
+from jaxrts.compute.direct import Control
+from jaxrts.compute.engines import check_name, kernel_obstacle
 from jaxrts.compute.library import load
-from jaxrts.compute.threads import Control, as_they_finish
+from jaxrts.compute.threads import as_they_finish
 from jaxrts.errors import InputError
 from jaxrts.game import Ending
 from jaxrts.games.microrts import Map, format_map, load_map, unit_table
 from jaxrts.games.microrts.differences import Difference, first_difference
-from jaxrts.games.microrts.engines import check_name, choose_engine, kernel_obstacle
+from jaxrts.games.microrts.engines import choose_engine
 from jaxrts.games.microrts.formats import Trace, save_trace
 from jaxrts.games.microrts.kernel.interface import REPLAYS
 from jaxrts.interop.verification import mix, recorder

@@ -8,7 +8,8 @@ from jaxtyping import Int
 
 from jaxrts.compute import backend, gpu
 from jaxrts.compute.calls import call_on_host, prepare
-from jaxrts.compute.threads import Control, as_they_finish
+from jaxrts.compute.direct import Control
+from jaxrts.compute.threads import as_they_finish
 from jaxrts.game import Game, kernel_of
 from jaxrts.runner.matchups import Finished, Matchups, one_by_one
 from jaxrts.search.kernel.host.searcher import (

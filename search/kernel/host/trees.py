@@ -8,7 +8,8 @@ from jaxtyping import Float32, Int, Int32, UInt32
 
 from jaxrts.compute import backend, gpu
 from jaxrts.compute.calls import Operation, Shape, call_in_xla, call_on_host, prepare
-from jaxrts.compute.threads import Control, in_threads
+from jaxrts.compute.direct import Control
+from jaxrts.compute.threads import in_threads
 from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, NO_ORDER, Orders, take
 from jaxrts.search import budget

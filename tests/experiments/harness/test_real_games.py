@@ -11,9 +11,8 @@ from jaxrts.compute import noise
 from jaxrts.experiments import Arena, describe, evolve, load_result, parse_agent, varied_starts
 from jaxrts.experiments.harness import load_experiment, run_experiment
 from jaxrts.experiments.harness.tasks.tactics import PoolPlan, Tactics
-from jaxrts.games.microrts import Kind, bot, parse_map
+from jaxrts.games.microrts import Kind, bot, parse_map, staged_games
 from jaxrts.games.microrts.policies.plans import load_plan, parse_plan, save_plan
-from jaxrts.games.microrts.policies.plans import staged_games as staged_games
 from jaxrts.games.microrts.policies.plans import unit_counts as unit_counts
 from jaxrts.games.microrts.policies.plans.lattice import STAGES
 

@@ -8,7 +8,7 @@ import random
 import pytest
 
 from jaxrts import InputError
-from jaxrts.compute.threads import Control
+from jaxrts.compute.direct import Control
 from jaxrts.experiments.evaluation.verify import find_traces, verify
 from jaxrts.games.microrts import Kind, Order, Verb, parse_map, unit_table
 from jaxrts.games.microrts.differences import Difference

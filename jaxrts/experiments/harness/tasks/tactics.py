@@ -13,7 +13,8 @@ from jaxrts.arena.starts import Starts
 from jaxrts.errors import InputError
 from jaxrts.experiments.harness.protocols import CONTROL, Ask, Brief, Episodes, Experience, Played
 from jaxrts.experiments.harness.tasks.arena_task import ArenaTask
-from jaxrts.games.microrts.policies.plans import lattice, notation, staged_games, unit_counts
+from jaxrts.games.microrts import staged_games
+from jaxrts.games.microrts.policies.plans import lattice, notation, unit_counts
 from jaxrts.games.microrts.policies.plans.agent import Plan
 from jaxrts.games.microrts.policies.plans.lattice import STAGES
 from jaxrts.io import documents, files

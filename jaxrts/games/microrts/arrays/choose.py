@@ -10,9 +10,9 @@ from jaxrts.compute import loops, noise
 from jaxrts.games.grid import Bytes, Where, around, barrier, bit_mask, least
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.arrays import claims
-from jaxrts.games.microrts.arrays.claims import NEVER
 from jaxrts.games.microrts.arrays.draw import PerVerb, draw
 from jaxrts.games.microrts.arrays.legal import Legal, affordable, legal_orders
+from jaxrts.games.microrts.orders import NEVER
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import UnitTable
 

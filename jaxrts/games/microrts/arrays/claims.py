@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int32, UInt16
+from jaxtyping import Array, Bool, Int32
 
 from jaxrts.compute import loops
 from jaxrts.games.grid import (
@@ -20,15 +20,9 @@ from jaxrts.games.grid import (
     opposite,
 )
 from jaxrts.games.microrts import codes
+from jaxrts.games.microrts.orders import NEVER, NOBODY, Turns
 from jaxrts.games.microrts.state import State, player_totals
 from jaxrts.games.microrts.units import UnitTable
-
-Turns = UInt16[Array, "H W *batch"]
-"""Each order's place in a sequence: lower is earlier, and 0 is before the sequence began."""
-NEVER = np.uint16(0xFFFF)
-"""A turn after all others."""
-NOBODY = np.int32(2**31 - 1)
-"""The 32-bit value that loses every minimum, and so stands for no unit."""
 
 
 def first_claim(order: Bytes, turn: Turns) -> Turns:

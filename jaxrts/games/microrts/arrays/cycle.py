@@ -24,7 +24,7 @@ from jaxrts.games.grid import (
     opposite,
 )
 from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.arrays.claims import NOBODY
+from jaxrts.games.microrts.orders import NOBODY
 from jaxrts.games.microrts.state import MAX_RANK, State, player_totals
 from jaxrts.games.microrts.units import MAX_AMOUNT, MOBILE, PRODUCTS, Kind, UnitTable
 

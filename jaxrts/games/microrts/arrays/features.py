@@ -19,6 +19,7 @@ from jaxrts.games.grid import Bytes, Plane, Where, barrier, either, lookup, oppo
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.arrays import claims
 from jaxrts.games.microrts.features import FEATURES_OF, MOST_COUNTED, NEAR, Feature
+from jaxrts.games.microrts.orders import NEVER
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import MOBILE, PRODUCTS, Kind, UnitTable, Verb
 
@@ -187,7 +188,7 @@ def _count(piece: Bytes, marked: Bool[Array, "n H W *batch"]) -> tuple[Array, Ar
 
 def _is_oldest(state: State, among: Where) -> Where:
     zero, one = (
-        jnp.where(among & codes.belongs(state.piece, player), state.age, claims.NEVER).min((0, 1))
+        jnp.where(among & codes.belongs(state.piece, player), state.age, NEVER).min((0, 1))
         for player in (0, 1)
     )
     return state.age == codes.by_owner(state.piece, barrier((zero, one)))

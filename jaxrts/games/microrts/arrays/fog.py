@@ -8,8 +8,7 @@ from jaxtyping import Array, Int32
 from jaxrts.game import Player
 from jaxrts.games.grid import Where, barrier, lookup, union
 from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.arrays.claims import NOBODY
-from jaxrts.games.microrts.orders import number_units
+from jaxrts.games.microrts.orders import NOBODY, number_units
 from jaxrts.games.microrts.state import MAX_AGE, MAX_RANK, State, own_notes
 from jaxrts.games.microrts.units import PRODUCTS, UnitTable
 

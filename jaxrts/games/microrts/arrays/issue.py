@@ -10,8 +10,8 @@ from jaxrts.compute import loops, noise
 from jaxrts.games.grid import Bytes, Where, barrier, beside, cell_numbers, least
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.arrays import claims
-from jaxrts.games.microrts.arrays.claims import NEVER, NOBODY
 from jaxrts.games.microrts.arrays.legal import allows, legal_orders
+from jaxrts.games.microrts.orders import NEVER, NOBODY, Turns
 from jaxrts.games.microrts.state import State
 from jaxrts.games.microrts.units import MAX_AMOUNT, Conflict, UnitTable
 
@@ -20,7 +20,7 @@ def start(
     table: UnitTable,
     state: State,
     order: Bytes,
-    place: claims.Turns,
+    place: Turns,
     span: Int32[Array, "*batch"],
     cycles: Int16[Array, "H W *batch"] | None = None,
 ) -> State:
@@ -54,7 +54,7 @@ def submit(
     table: UnitTable,
     state: State,
     order: Bytes,
-    place: claims.Turns,
+    place: Turns,
     span: Int32[Array, "*batch"],
     key: noise.Keys,
     pause: Array | int = codes.PAUSE,
@@ -72,7 +72,7 @@ class _Clashes(NamedTuple):
     order: Bytes
     wait: Int16[Array, "H W *batch"]
     cancel_old: Array
-    waiting: claims.Turns
+    waiting: Turns
     """The ranks of the orders still to be looked at, and `NEVER` elsewhere."""
     current: Array
     """The least of them."""

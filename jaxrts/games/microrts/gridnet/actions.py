@@ -13,9 +13,9 @@ from jaxrts.games.directions import STEPS
 from jaxrts.games.grid import Bytes, Where, barrier, least, lookup, total, union
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.arrays import claims, issue
-from jaxrts.games.microrts.arrays.claims import NOBODY
 from jaxrts.games.microrts.arrays.legal import allows, legal_orders
 from jaxrts.games.microrts.grid_codes import ATTACK_CODES, SIZES, check_actions
+from jaxrts.games.microrts.orders import NOBODY
 from jaxrts.games.microrts.state import State, acting, with_fault
 from jaxrts.games.microrts.units import PRODUCTS, Kind, UnitTable, Verb
 

@@ -12,9 +12,8 @@ import numpy as np
 import jaxrts
 from jaxrts import Orders
 from jaxrts.games import microrts
-from jaxrts.games.microrts import Kind, Map, MicroRTS, Unit, codes, unit_table
+from jaxrts.games.microrts import Kind, Map, MicroRTS, Unit, codes, staged_games, unit_table
 from jaxrts.games.microrts.policies.plans import lattice
-from jaxrts.games.microrts.policies.plans import staged_games as staged_games
 from jaxrts.games.microrts.policies.plans.agent import plan
 from jaxrts.learners.playout_value import playout_value
 from tests.games.microrts.lockstep import states_of

@@ -10,8 +10,9 @@ import pytest
 
 import jaxrts
 from jaxrts import InputError
+from jaxrts.compute import engines
 from jaxrts.experiments import Arena, parse_agent
-from jaxrts.games.microrts import Kind, MicroRTS, Verb, engines, parse_map, unit_table
+from jaxrts.games.microrts import Kind, MicroRTS, Verb, parse_map, unit_table
 from jaxrts.games.microrts.gridnet import SIZES, action_mask, convnet, observation, sample_actions
 from jaxrts.games.microrts.policies.weights import Weights
 from jaxrts.interop import gridnet

@@ -7,7 +7,8 @@ from jaxtyping import Int, Int32
 
 from jaxrts.compute import backend, gpu
 from jaxrts.compute.calls import Operation, call_on_host, prepare
-from jaxrts.compute.threads import Control, as_they_finish
+from jaxrts.compute.direct import Control
+from jaxrts.compute.threads import as_they_finish
 from jaxrts.games.microrts.kernel.host import encoding
 from jaxrts.games.microrts.kernel.interface import MATCHES
 from jaxrts.games.microrts.units import UnitTable

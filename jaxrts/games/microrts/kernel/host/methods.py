@@ -21,8 +21,8 @@ from jaxrts.errors import InputError
 from jaxrts.game import Claims, Orders, Player
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts import orders as lists
+from jaxrts.games.microrts.array_engine.playouts import check_differentiable
 from jaxrts.games.microrts.arrays import evaluate as evaluation
-from jaxrts.games.microrts.arrays.playouts import check_differentiable
 from jaxrts.games.microrts.features import Feature
 from jaxrts.games.microrts.kernel.host import encoding
 from jaxrts.games.microrts.kernel.interface import METHODS, Method

@@ -7,12 +7,12 @@ import numpy as np
 from jaxtyping import Int32, Shaped
 
 from jaxrts.compute.calls import Operation, call_on_host
-from jaxrts.compute.threads import Control
+from jaxrts.compute.direct import Control
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.formats import Entry, Trace
 from jaxrts.games.microrts.kernel.host import encoding
 from jaxrts.games.microrts.kernel.interface import REPLAYS
-from jaxrts.games.microrts.listing import check_order, code_of, duration_of
+from jaxrts.games.microrts.order_rules import check_order, code_of, duration_of
 from jaxrts.games.microrts.positions import from_map
 from jaxrts.games.microrts.state import KEEPS_PLACES, MAX_CYCLES, State
 from jaxrts.games.microrts.units import UnitTable

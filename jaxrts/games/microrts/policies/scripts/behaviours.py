@@ -14,7 +14,7 @@ from jaxrts.game import Player
 from jaxrts.games.directions import DIRECTIONS
 from jaxrts.games.grid import Where, barrier, beside, cell_numbers, least
 from jaxrts.games.microrts import codes
-from jaxrts.games.microrts.arrays.claims import NOBODY
+from jaxrts.games.microrts.orders import NOBODY
 from jaxrts.games.microrts.policies.scripts.paths import NO_WAY, first_step
 from jaxrts.games.microrts.policies.scripts.places import (
     NOWHERE,

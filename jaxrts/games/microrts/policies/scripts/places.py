@@ -5,7 +5,7 @@ import numpy as np
 from jaxtyping import Array, Int32
 
 from jaxrts.games.grid import Plane, Where, barrier, cell_numbers, least
-from jaxrts.games.microrts.arrays.claims import NOBODY
+from jaxrts.games.microrts.orders import NOBODY
 
 Place = Int32[Array, "*batch"]
 """`NOWHERE` in a game that has no such cell."""

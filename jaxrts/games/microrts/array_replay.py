@@ -16,12 +16,12 @@ from jax import lax
 from jaxtyping import Array, Bool, Int32
 
 from jaxrts.compute import backend, noise
+from jaxrts.compute.engines import kernel_obstacle
 from jaxrts.errors import InputError
 from jaxrts.game import NO_ORDER, Orders, take
 from jaxrts.games.grid import union
 from jaxrts.games.microrts import codes
 from jaxrts.games.microrts.differences import Difference, first_difference
-from jaxrts.games.microrts.engines import kernel_obstacle
 from jaxrts.games.microrts.formats import Entry, Trace
 from jaxrts.games.microrts.game import MicroRTS
 from jaxrts.games.microrts.listing import encode_orders

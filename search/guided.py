@@ -11,20 +11,18 @@ import numpy as np
 from jaxtyping import Int32
 
 from jaxrts.compute import backend, noise
-from jaxrts.compute.calls import Operation, call_in_xla, call_on_host, prepare
+from jaxrts.compute.calls import call_in_xla, call_on_host, prepare
 from jaxrts.compute.direct import Control
-from jaxrts.compute.library import Library
 from jaxrts.compute.parameters import STATIC
 from jaxrts.compute.threads import in_threads
 from jaxrts.errors import InputError
 from jaxrts.game import BROKEN, Game, Orders, Player, flattened, kernel_of, take
 from jaxrts.io import arguments
 from jaxrts.policy import Policy
-from jaxrts.search.kernel.host.searcher import heap_for
-from jaxrts.search.kernel.interface import GUIDED_ENTRY, MAX_SAMPLES
+from jaxrts.search.kernel.host import guided as host
+from jaxrts.search.kernel.interface import MAX_POLICIES, MAX_SAMPLES
 
 MAX_PLAYOUTS = 1_000_000
-MAX_POLICIES = 16
 
 
 @jax.tree_util.register_dataclass
@@ -41,26 +39,29 @@ class GuidedSearch(Policy):
     playout_cycles: int = dataclasses.field(metadata=STATIC)
     seconds: float | None = dataclasses.field(metadata=STATIC)
 
+    _play_in_kernel = staticmethod(host.play)
+
+    @property
+    def _side(self) -> host.Side:
+        counts = len(self.scripts), len(self.opponents), self.samples, self.playout_cycles
+        settings = np.array([*counts, self.playouts or 2**31 - 1], np.int32)
+        return host.Side(settings, (*self.scripts, *self.opponents))
+
+    @property
+    def _side_in_match(self) -> host.Side | None:
+        """This search as a side of the kernel's matches, if it can be one."""
+        return self._side if type(self).act is GuidedSearch.act and self.seconds is None else None
+
     def act(self, game: Game, state: Any, player: Player, key: noise.Keys) -> Orders:
         """Searches each game of a batch, and gives the player's best orders."""
-        kernel, policies = kernel_of(game), (*self.scripts, *self.opponents)
-        if not (kernel and backend.on_cpu() and all(map(kernel.can_play, policies))):
+        kernel, side = kernel_of(game), self._side
+        if (call := host.operation(kernel, state, [side])) is None:
             raise InputError(
                 "a guided search needs the engine kernel on a CPU, and scripts that it plays"
             )
-        batch = np.shape(game.clock(state))
+        batch, (places, _) = np.shape(game.clock(state)), kernel.sizes(state)
         state, players, key_data = flattened(state, player, key, batch)
-        places, orders = kernel.sizes(state)
-        library = kernel.library_for(
-            Library("guided search", (GUIDED_ENTRY, kernel.source)), *policies
-        )
-        call = Operation(library, 0, heap_for(0, places, orders))
-        counts = len(self.scripts), len(self.opponents), self.samples, self.playout_cycles
-        settings = np.array([*counts, self.playouts or 2**31 - 1], np.int32)
-        shared = [
-            kernel.encode_evaluation(None, 1),
-            *(kernel.encode_agent(p, ()) for p in policies),
-        ]
+        settings, shared = side.settings, host.encoded(kernel, [side])
 
         def arrays(flag: Any, state: Any, players: Any, key_data: Any) -> tuple[Any, Any]:
             inputs = [flag, settings, players, key_data.T, *shared, *kernel.encode_games(state)]

@@ -11,6 +11,8 @@ SAME_NOISE = 8
 """The size of the groups of playouts that share random numbers, and are compared only within."""
 MAX_SAMPLES = 256
 """The most playouts that a guided search gives one candidate."""
+MAX_POLICIES = 16
+"""The most scripts of a guided search, and the most opponents. Each is an input of its call."""
 
 
 class Task(enum.IntEnum):

@@ -8,6 +8,7 @@ from jaxrts.games.microrts import (
     Kind,
     MicroRTS,
     Verb,
+    biased,
     bot,
     champion,
     decode_orders,
@@ -16,7 +17,11 @@ from jaxrts.games.microrts import (
     scripted,
 )
 from jaxrts.interop.budgets import Budget, within
+from jaxrts.runner import loop
+from jaxrts.runner.matchups import Matchups, Outcomes
 from jaxrts.search import guided_search, mcts
+from jaxrts.search.guided import GuidedSearch
+from jaxrts.search.kernel.host import guided
 
 GAME, KEY = MicroRTS(engine="kernel"), jax.random.key(0)
 
@@ -90,6 +95,40 @@ def test_a_position_gets_the_same_orders_alone_in_a_batch_and_under_jit():
     assert np.array_equal(alone.order, together[:, 4])
     traced = jax.jit(lambda states: agent.act(GAME, states, 1, keys).order)(states)
     assert np.array_equal(traced, together)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "sides",
+    [
+        (champion(16), expert(harvesters=[10, 20, 30, 40])),
+        (
+            bot("light_rush"),
+            guided_search([bot("ranged_rush"), expert()], biased(), 9),
+        ),
+        (champion(8), guided_search(expert(), playouts=20, playout_cycles=20)),
+    ],
+)
+def test_whole_games_in_the_kernel_are_those_played_decision_by_decision(sides):
+    start, keys = GAME.start("FourBasesWorkers8x8", max_cycles=1500), game_keys(2, range(4))
+    matchups = Matchups.checked(GAME, start, *sides, keys, None, [0, 1, 1, 0])
+    found = Outcomes.blank(4), Outcomes.blank(4)
+    for outcomes, playing in zip(found, (guided.play, loop.outcomes_of), strict=True):
+        for index, part in playing(GAME, matchups):
+            outcomes.put(index, part)
+    np.testing.assert_array_equal(*found)
+    assert len(set(found[0].cycles)) > 1
+
+
+def test_the_kernel_leaves_to_the_loop_the_games_that_it_cannot_play():
+    class Altered(GuidedSearch):
+        def act(self, *arguments):
+            raise NotImplementedError
+
+    widest, start = guided_search([expert()] * 16), GAME.start("basesWorkers8x8A")
+    for other in (champion(seconds=1), mcts(), widest, Altered(**vars(champion()))):
+        matchups = Matchups(start, *[None] * 3, widest if other is widest else champion(), other)
+        assert guided.play(GAME, matchups) is None
 
 
 @pytest.mark.slow

@@ -22,7 +22,7 @@ class Arm(Struct):
     unit: U16
     """The unit's place on the protocol's axis `U`."""
     handle: U16
-    """The game's own name for the unit."""
+    """The game's own name for the unit. Where orders have no ranks, a lower one goes first."""
     cell: U16
     order: U8
     cost: U8

@@ -33,6 +33,7 @@ RUNGS = (
     ("heavy_defense", "heavy_defense", 1),
     ("ranged_defense", "ranged_defense", 1),
     ("expert", "expert", 1),
+    ("champion", "champion", 0.4),
 )
 """Each one's name, its agent, and its share of the games, both here and on the ladder.
 

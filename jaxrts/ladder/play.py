@@ -11,6 +11,7 @@ from jaxrts.arena.agents import Agent, identify, resolve
 from jaxrts.arena.engines import engine_run
 from jaxrts.arena.match import match
 from jaxrts.arena.scores import total
+from jaxrts.compute import backend
 from jaxrts.errors import InputError
 from jaxrts.experiments.evaluation.ladder_result import LadderResult, Opponent, write_files
 from jaxrts.interop import distribution, versus
@@ -73,6 +74,11 @@ def ladder(
         raise InputError(
             f"version {chosen.number} of the ladder has expert, which needs the engine kernel: "
             "on arrays, choose version 1"
+        )
+    if chosen.number > 2 and not backend.on_cpu():
+        raise InputError(
+            f"version {chosen.number} of the ladder has champion, which needs a CPU: "
+            "here, choose version 2"
         )
     rungs = sorted(chosen.rungs, key=lambda rung: chosen.ratings[rung.name])
     names = [*(rung.name for rung in rungs), *bots]

@@ -1,6 +1,7 @@
 import json
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,12 +15,21 @@ from jaxrts.ladder import ladder, versions
 pytestmark = pytest.mark.usefixtures("java")
 
 
-@pytest.mark.parametrize("number", range(1, versions.latest() + 1))
+LATER = [pytest.param(n, marks=pytest.mark.slow) for n in range(2, versions.latest() + 1)]
+
+
+@pytest.mark.parametrize("number", [1, *LATER])
 def test_a_versions_opponents_play_as_they_did_when_rated(number):
     version = versions.load_version(number)
     arena = versions.ladder_arena(version)
     for rung in version.rungs:
         assert versions.check_of(rung.agent, rung.share, arena) == rung.check, rung.name
+
+
+def test_champion_is_refused_off_a_cpu_before_any_game(monkeypatch):
+    monkeypatch.setattr("jaxrts.ladder.play.backend", SimpleNamespace(on_cpu=lambda: False))
+    with pytest.raises(InputError, match="needs a CPU: here, choose version 2"):
+        ladder("biased")
 
 
 def test_the_rating_is_the_one_that_expects_the_score():

@@ -14,8 +14,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import filelock
-
 from jaxrts.errors import InputError
 from jaxrts.io import files
 
@@ -148,31 +146,40 @@ def _sources(module: str) -> Iterator[Path]:
 
 def _machine_code(library: Library, name: str, target: str = CPU) -> bytes:
     """Of several processes that lack a kernel, one compiles it, and the others wait for that."""
+    file = files.cache_folder() / "kernels" / name
+    if code := _kept(file):
+        return code
+    import filelock  # It is slow to import, and a bot's first move may be waiting.
+
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError, NotImplementedError):  # Without locks, each compiles.
             stack.enter_context(filelock.FileLock(files.cache_folder() / "kernel-locks" / name))
-        return _kept_or_compiled(library, name, target)
+        if not (code := _kept(file)):
+            _keep(file, code := _compiled(library, target))
+        return code
 
 
-def _kept_or_compiled(library: Library, name: str, target: str) -> bytes:
+def _signed(file: Path, code: bytes) -> bytes:
     """A cached file starts with a digest of its name and its code, so damage never runs."""
+    return hashlib.sha256(file.name.encode() + code).digest() + code
 
-    def signed(code: bytes) -> bytes:
-        return hashlib.sha256(name.encode() + code).digest() + code
 
-    file = files.cache_folder() / "kernels" / name
+def _kept(file: Path) -> bytes | None:
+    """The code in a cached file, unless that is missing or damaged."""
     with contextlib.suppress(OSError):
-        if (kept := file.read_bytes()) == signed(kept[_DIGEST_BYTES:]):
+        if (kept := file.read_bytes()) == _signed(file, kept[_DIGEST_BYTES:]):
             return kept[_DIGEST_BYTES:]
-    code = _compiled(library, target)
+    return None
+
+
+def _keep(file: Path, code: bytes) -> None:
     try:
         with files.explained(f"cannot write {file.parent}"):
             file.parent.mkdir(parents=True, exist_ok=True)
         with files.replacing(file.parent, file) as partial:
-            partial.write_bytes(signed(code))
+            partial.write_bytes(_signed(file, code))
     except InputError as error:
         print(f"The kernel will be compiled again next time: {error}", file=sys.stderr)
-    return code
 
 
 def _compiled(library: Library, target: str) -> bytes:

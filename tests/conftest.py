@@ -18,11 +18,10 @@ from jaxrts.interop import distribution
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 MICRORTS = "https://github.com/Farama-Foundation/MicroRTS"
 MICRORTS_COMMIT = "72f2fd94039adf3323f4591947e98661a572f927"
-LONG_FILES = {
-    f"test_{name}"
-    for name in ("examples", "manual", "tutorials", "devices", "study", "host_waits", "bounds")
-}
+LONG_FILES = "examples", "manual", "tutorials", "devices", "gpu", "expert", "settings", "bounds"
+KERNEL_FILES = "search_agents", "environment"
 UNOPTIMISED = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+XLA_FLAGS = os.environ.get("XLA_FLAGS", "")
 CPU_OPTIONS, COMPILE_OPTIONS = internals.cpu_options, compiler.get_compile_options
 
 gc.set_threshold(50_000)  # Tracing makes many objects, and few of them are garbage.
@@ -99,13 +98,9 @@ def command(tmp_path, monkeypatch, capsys):
     return lambda *args: (main(list(map(str, args))), *capsys.readouterr())
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session", autouse=True)
 def unoptimised():
-    """Has XLA compile about four times as fast, and its programs run about five times as slowly.
-
-    It suits tests with little to compute. `test_rules.py`, `test_edges.py` and `test_replay.py`
-    must keep the settings that users have.
-    """
+    """Has XLA compile about five times as fast, and its programs run about ten times as slowly."""
 
     def compile_options(*args, env_options_overrides=None, **others):
         own = (env_options_overrides or {}) | UNOPTIMISED
@@ -123,9 +118,10 @@ def unoptimised():
 
 @pytest.fixture
 def optimised(monkeypatch):
-    """Undoes `unoptimised` in this process, for one test that has much to compute."""
+    """Has a test, and the processes that it starts, compile as users do."""
     monkeypatch.setattr(internals, "cpu_options", CPU_OPTIONS)
     monkeypatch.setattr(compiler, "get_compile_options", COMPILE_OPTIONS)
+    monkeypatch.setenv("XLA_FLAGS", XLA_FLAGS)
 
 
 @pytest.fixture(scope="module", params=["kernel", pytest.param("arrays", marks=pytest.mark.slow)])
@@ -153,5 +149,9 @@ def pytest_xdist_make_scheduler(config, log):
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files go first, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: item.path.stem not in LONG_FILES)
+    """Puts first the longest files, and files that compile different kernels.
+
+    Then no worker is left alone with a long file at the end, or waits for another's kernel.
+    """
+    names = [f"test_{name}" for name in (*KERNEL_FILES, *LONG_FILES)]
+    items.sort(key=lambda item: item.path.stem not in names)

@@ -11,7 +11,6 @@ import pytest
 import jaxrts
 from tests.public import public_names
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 ROOT = Path(jaxrts.__file__).parent
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__")

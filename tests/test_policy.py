@@ -23,7 +23,6 @@ from tests.games.microrts.lockstep import (
     varied_weights,
 )
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 STATE = states_of(scenarios(41))
 RANDOM = np.random.default_rng(0)
 TRACES = []

@@ -37,6 +37,7 @@ def test_new_results_replace_the_old(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.usefixtures("optimised")
 def test_a_tutorial_runs(page, tmp_path):
     notebook = nbformat.read(page.with_suffix(".ipynb"), as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell(f"assert {FINDINGS[page.stem]}"))

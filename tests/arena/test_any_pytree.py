@@ -18,7 +18,6 @@ from jaxrts.interop import gridnet
 from jaxrts.learners import playout_value
 from jaxrts.search import Value, mcts, monte_carlo
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 BOARD = parse_map("banks 2 2\nB0 W0 . .\n. . W1 B1")
 GAME, ARENA, KEY = MicroRTS(), Arena(BOARD, max_cycles=120), jax.random.key(0)
 VALUES = np.float32([1, 2, 1, 1, 1, 9])

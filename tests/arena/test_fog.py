@@ -25,7 +25,6 @@ from jaxrts.experiments.combats import play_combats
 from jaxrts.games.microrts import bot, load_trace, parse_map
 from jaxrts.interop import gridnet
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 IDLE = "weights(1,0,0,0,0,0)"
 # The Light does not see the Worker. It takes three steps of 8 cycles to reach it, and a blow of 5.
 ROW = "jaxrts-map 1\nbanks 0 0\nL0 . . . W1"
@@ -96,6 +95,7 @@ def test_a_search_cannot_tell_hidden_enemies_apart(fog):
 
 
 @pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.slow
 def test_a_sweep_is_played_under_fog(paired, tmp_path):
     def wins(arena):
         options = {"against": [Costly(parse_agent(IDLE))], "games": 1, "paired": paired}

@@ -13,7 +13,6 @@ from jaxrts.games.microrts import load_trace, record, save_trace
 from jaxrts.games.summary import GameInfo
 from scripts import java_peer
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 ARENA, GAMES = Arena(["basesWorkers8x8A", "FourBasesWorkers8x8"], max_cycles=600), 10
 AGENTS = "ranged_rush", "biased"
 
@@ -94,6 +93,7 @@ class Slow(jaxrts.Policy):
         return jaxrts.Orders(np.asarray(orders.order)[:, :games])
 
 
+@pytest.mark.slow
 def test_games_against_a_costly_policy_keep_the_scripts_notes_and_are_recorded(paths, outcomes):
     numbers, bot = np.arange(GAMES), parse_agent(AGENTS[0])
     played = ARENA.play(bot, Slow(), 3, numbers, *ARENA.rotation(numbers))

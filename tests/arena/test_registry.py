@@ -49,6 +49,7 @@ def test_a_new_folder_is_a_game_with_agents_maps_and_run_folders(race, tmp_path)
         replay_game(fast, fast, arena, 0)
 
 
+@pytest.mark.slow
 def test_the_command_line_plays_a_new_folders_game_by_name(tmp_path):
     (tmp_path / "e.toml").write_text(
         'jaxrts_experiment = 1\ngame = "race"\ntask = "portfolio"\nmetrics = ["won"]\n'

@@ -9,7 +9,6 @@ from jaxrts.experiments import Arena, bench_search, describe, optimize, sweep, t
 from jaxrts.experiments.policy_search.objectives import as_objective
 from jaxrts.games.microrts import parse_map
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 DUEL = Arena(parse_map("banks 0 0\nR0 . . .\n. . . .\n. . . .\n. . . R1"), max_cycles=200)
 WAITS = "weights(1,0,0,0,0,0)"
 

@@ -173,6 +173,7 @@ def test_the_program_starts_light_and_a_closed_pipe_ends_it_quietly():
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it needs a device that is always full")
 @pytest.mark.parametrize("word", ["--version", "--help"])
+@pytest.mark.slow
 def test_a_full_disk_on_stdout_is_one_line(word):
     with open("/dev/full", "w") as full:
         command = [sys.executable, "-m", "jaxrts", word]
@@ -182,6 +183,7 @@ def test_a_full_disk_on_stdout_is_one_line(word):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("optimised")
 def test_the_self_test_finds_both_engines_exact(command):
     status, out, _ = command("doctor", "--self-test", "--json")
     tested = json.loads(out)["self_test"]

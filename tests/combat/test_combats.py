@@ -15,7 +15,6 @@ from jaxrts.experiments.combats.evaluation import Evaluation
 from jaxrts.games.microrts import MicroRTS, bot, parse_map, record
 from jaxrts.games.microrts.positions import from_map
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 RCD = """C:\\replays\\a,b.rep,1f2e
 NEW_COMBAT,100,180,REINFORCEMENT 77
 ARMY_UPGRADES 0,U_238_Shells:1

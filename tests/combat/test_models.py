@@ -7,7 +7,6 @@ from jaxrts.combat import Armies, Parameters
 from jaxrts.combat.combats import Combat, Combats, Fighter
 from jaxrts.combat.learning import borda, learned_dpf
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 MODELS = combat.sustained, combat.decreased, combat.lanchester
 SOLDIER, GUNNER, PLANE, BOMBER = np.eye(4)
 """The soldier and the bomber hit the ground, the plane the air, and the gunner both."""

@@ -7,7 +7,6 @@ from jaxrts.combat.spatial import learned_correction
 from jaxrts.game import join, take
 from jaxrts.games.microrts import Kind, Map, Unit, parse_map
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 WORKER, LIGHT, HEAVY, RANGED = range(4)
 
 

@@ -47,10 +47,12 @@ def test_without_it_no_trace_is_equal(without):
     assert internals.current_trace() != internals.current_trace()
 
 
+@pytest.mark.usefixtures("optimised")
 def test_xla_takes_the_cpu_options():
     assert internals.cpu_options()
 
 
+@pytest.mark.usefixtures("optimised")
 def test_options_that_xla_lacks_are_dropped(monkeypatch):
     monkeypatch.setattr(internals, "_CPU_OPTIONS", {"xla_cpu_no_such_option": 1})
     assert internals.cpu_options.__wrapped__() == {}
@@ -62,6 +64,7 @@ def squares():
     return compiled.lower(jnp.arange(3)).as_text()
 
 
+@pytest.mark.usefixtures("optimised")
 def test_lanes_are_one_kernel():
     assert "xla_cpu_small_call" in squares()
 
@@ -116,6 +119,7 @@ def test_a_launch_of_ptx_lowers_with_its_code_and_its_alias():
     assert "xla.gpu.ptx" in text and "grid_x = 3" in text and "output_operand_alias" in text
 
 
+@pytest.mark.slow
 def test_a_damaged_entry_of_the_compile_cache_is_written_anew(tmp_path):
     program = (
         "import jax, jaxrts; jaxrts.use_compile_cache()\n"

@@ -31,6 +31,8 @@ def summed(inner, number):
 @pytest.mark.parametrize("on_cpu", [True, False])
 @pytest.mark.parametrize("outer", [jax.jit, jax.vmap])
 @pytest.mark.parametrize("between", [lambda f: f, jax.jit], ids=["direct", "jit"])
+@pytest.mark.usefixtures("optimised")
+@pytest.mark.slow
 def test_nested_loops_are_exact(monkeypatch, on_cpu, outer, between):
     monkeypatch.setattr(backend, "on_cpu", lambda: on_cpu)
     inner, lengths = between(lambda n: halvings(n)), [int(n).bit_length() for n in NUMBERS]

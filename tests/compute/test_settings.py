@@ -12,7 +12,6 @@ import pytest
 from jaxrts.compute import backend, draws, threads
 from tests.compute import settings_job
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 OTHER_SETTINGS = {
     "JAX_ENABLE_X64": "1",
     "JAX_THREEFRY_PARTITIONABLE": "0",

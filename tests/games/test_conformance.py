@@ -13,8 +13,6 @@ from jaxrts.games.tron.state import from_maps
 from tests.games.microrts import lockstep
 from tests.games.microrts.lockstep import GAMES, KEYS, SEATS, assert_same, each
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
-
 
 class Case(NamedTuple):
     game: jaxrts.Game

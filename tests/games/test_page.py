@@ -92,7 +92,6 @@ def press(page, *keys):
     return int(page.input_value("#cycle"))
 
 
-@pytest.mark.usefixtures("unoptimised")
 @pytest.mark.parametrize(("index", "colour", "other"), [(0, "red", "blue"), (1, "blue", "red")])
 @pytest.mark.parametrize(
     ("loser", "winner", "board", "survivors"),
@@ -102,6 +101,7 @@ def press(page, *keys):
     ],
     ids=["microrts", "tron"],
 )
+@pytest.mark.slow
 def test_the_winner_is_named_in_its_colour_in_both_seats(
     command, show, loser, winner, board, survivors, index, colour, other
 ):
@@ -262,6 +262,7 @@ def test_it_fits_a_phone_and_zooms_by_a_pinch(show, game):
 
 
 @BOTH
+@pytest.mark.slow
 def test_a_replay_plays_inside_a_notebooks_page(show, game, tmp_path):
     name = '"><i>&amp;'
     shown = game.with_info(GameInfo(blue=name))._repr_html_()

@@ -7,10 +7,10 @@ from jaxrts.compute import backend
 from jaxrts.games import microrts, waves
 from jaxrts.games.microrts.array_engine import playouts
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 CROWD = microrts.parse_map("banks 5 5\n9 W0 B0 . L1\nR0 . . . W1\nH0 . W1 B1 9")
 
 
+@pytest.mark.slow
 def test_a_wide_batch_ends_as_it_would_in_one_piece(monkeypatch):
     game, dice, games = microrts.MicroRTS(engine="arrays"), np.random.default_rng(0), 45
     start, keys = game.start(CROWD, games), jaxrts.game_keys(0, range(games))

@@ -23,7 +23,6 @@ from jaxrts.games.microrts.gridnet import (
 )
 from jaxrts.interop import gridnet
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 GAME = MicroRTS()
 DUEL, SIEGE = parse_map("banks 3 1\nW0 W1 .\n. # ."), parse_map("banks 0 0\nW0 . B1\n. . .")
 KEYS = jaxrts.game_keys(0, range(16))

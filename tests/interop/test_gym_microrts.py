@@ -27,7 +27,6 @@ from jaxrts.interop.gym_microrts.petting_zoo_api import (
     PettingZooMicroRTSGridModeSharedMemVecEnv,
 )
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 BOARDS = [parse_map(f"W0 W1 .\n{row}") for row in (". . .", "# . .", ". # .", ". . #")]
 DUEL, SMALL = BOARDS[0], "maps/8x8/basesWorkers8x8A.xml"
 ATTACK_RIGHT = np.tile([Verb.ATTACK, 0, 0, 0, 0, 0, 25], 6)

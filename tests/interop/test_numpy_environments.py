@@ -10,7 +10,6 @@ from jaxrts.interop import microrts_ai
 from jaxrts.interop.parallel_env import MicroRTSParallelEnv
 from jaxrts.interop.vec_env import MicroRTSGridModeVecEnv
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 DUEL, FARM = parse_map("W0 W1 .\n. . ."), parse_map("W0 9 B1\n. . .")
 ATTACK_RIGHT = Verb.ATTACK, 0, 0, 0, 0, 0, 25
 

@@ -11,7 +11,6 @@ from jaxrts.interop.budgets import Budget
 from jaxrts.interop.served_agent import ServedAgent
 from tests.interop.test_sockets import TABLE, state
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 NARROW = state().replace('"width": 8', '"width": 5').replace("0" * 64, "0" * 40)
 TRAINER = RuleAgent(lambda _, view: [view.produce(view.own(), Kind.WORKER)], 0)
 

@@ -18,7 +18,6 @@ from jaxrts.games.microrts.formats import writing
 from jaxrts.interop import Server, server, versus
 from jaxrts.interop.messages import parse_state
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 TABLE = "utt\n" + writing._table(unit_table()).replace("\n", " ")
 UNITS = [
     {"type": "Base", "ID": 7, "player": 0, "x": 0, "y": 0, "resources": 0, "hitpoints": 10},

@@ -17,7 +17,6 @@ from jaxrts.interop import distribution, versus
 from jaxrts.interop.java_bots import find_bot, read_jars
 from jaxrts.interop.referee import cycle_limit
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 IDLE = "weights(1,0,0,0,0,0)"
 BOTS = """
 package lab;

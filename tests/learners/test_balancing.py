@@ -12,7 +12,6 @@ from jaxrts.games.microrts import MicroRTS, new_network, parse_map, softmax
 from jaxrts.learners import balancing, playout_value
 from jaxrts.learners.balancing import Estimator, Examples
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 GAME, KEY, CYCLES = MicroRTS(), jax.random.key(0), 30
 BOARDS = [
     "L0 W1 .\n. . B1",

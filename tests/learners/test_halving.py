@@ -5,8 +5,6 @@ import pytest
 from jaxrts import InputError
 from jaxrts.learners import halving
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
-
 
 def winner(means, seed, pulls):
     rng, state, sizes = (

@@ -12,7 +12,6 @@ from jaxrts.errors import InputError
 from jaxrts.learners import Epsilons, naive_sampling
 from tests.learners.linear_bandit import LinearBandit
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 KEY = jax.random.key(0)
 TRIED = [[0, 0], [1, 1], [0, 2], [1, 0], [1, 1]]
 REWARDS = [0.9, 0.6, 0.1, 0.2, 0.7]
@@ -97,6 +96,7 @@ def test_update_matches_a_dictionary_on_twenty_variables():
     ("sizes", "capacity", "count"), [([6] * 18, 1500, 50), ([40, 3, 20], 1500, 1), ([2, 3], 6, 50)]
 )
 @pytest.mark.parametrize("levels", [1, 2, 1000])
+@pytest.mark.slow
 def test_pulls_equal_those_of_a_linear_scan(sizes, capacity, count, levels):
     random = np.random.default_rng(levels)
     state, linear = naive_sampling.init(sizes, capacity), LinearBandit(sizes, capacity)

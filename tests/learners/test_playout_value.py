@@ -59,6 +59,8 @@ def by_verb(theta, state, player):
     ],
     ids=["softmax", "few playouts", "own function"],
 )
+@pytest.mark.usefixtures("optimised")
+@pytest.mark.slow
 def test_the_value_and_its_gradient_are_unbiased(truth, policy_of, baseline, playouts):
     games = 4096 if playouts == 4 else 3
     state = GAME.start(BOARD, games)

@@ -10,7 +10,6 @@ import pytest
 from jaxrts.errors import InputError
 from jaxrts.learners import Epsilons, naive_sampling, repeated_game
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 KEY = jax.random.key(0)
 
 

@@ -9,7 +9,6 @@ from jaxrts.games.microrts.policies.plans import lattice, plan
 from jaxrts.learners import case_based, genetic, hierarchical_ucb
 from jaxrts.learners import dynamic_scripting as scripting
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 GENOME, ONE = _genome(), np.ones(1)
 KEYS = jax.random.split(jax.random.key(0), 300)
 BREED = jax.jit(jax.vmap(genetic.breed, (0, None, None, None)))

@@ -18,7 +18,7 @@ from jaxrts import InputError, Outcomes, combat
 from tests.release import cases
 from tests.release.cases import FIXTURES
 
-pytestmark = pytest.mark.usefixtures("unoptimised", "files")
+pytestmark = pytest.mark.usefixtures("files")
 SEARCHING = {"tournament"}
 
 
@@ -175,5 +175,6 @@ def test_seeded_matches_end_the_same():
     assert_holds(cases.matches(), released("matches"))
 
 
+@pytest.mark.slow
 def test_seeded_searches_decide_the_same():
     assert_holds(cases.decisions(), released("decisions"))

@@ -13,7 +13,7 @@ from jaxrts.games.microrts import MicroRTS, biased, parse_map, weights
 from jaxrts.runner.decisions import _served
 from jaxrts.store import journal, open_run
 
-pytestmark = pytest.mark.usefixtures("unoptimised", "either_engine")
+pytestmark = pytest.mark.usefixtures("either_engine")
 GAME = MicroRTS()
 BOARD = parse_map("banks 2 2\n2 W0 . .\nB0:2 . . B1:2\n. . W1 2")
 START = GAME.start(BOARD, max_cycles=300)
@@ -50,6 +50,7 @@ def two_workers(monkeypatch):
 
 @pytest.mark.parametrize("both", [False, True])
 @pytest.mark.slow
+@pytest.mark.usefixtures("optimised")
 def test_only_real_decisions_are_asked_for_and_in_full_batches(both):
     games = 1500
     first = weights(np.random.default_rng(0).integers(1, 6, (6, games)))

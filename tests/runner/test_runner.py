@@ -34,6 +34,7 @@ def agent(text):
     return {"biased": biased, "random": microrts.random}[text]()
 
 
+@pytest.mark.usefixtures("optimised")
 def test_outcomes_agree_with_the_java_engine_from_both_seats(shared_data):
     with open(shared_data / "java-outcomes.csv") as file:
         rows = [

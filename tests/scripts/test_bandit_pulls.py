@@ -1,10 +1,7 @@
 import jax
 import numpy as np
-import pytest
 
 from jaxrts.learners import repeated_game
-
-pytestmark = pytest.mark.usefixtures("unoptimised")
 
 
 def test_the_class_and_the_functions_are_timed_from_the_same_late_state(import_script):

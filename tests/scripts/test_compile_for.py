@@ -59,6 +59,7 @@ def test_kernels_bytes_and_waits_are_counted_for_each_loop_and_branch(script):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.slow
 def test_each_program_lowers_for_a_gpu(script, name):
     # No other test has this size, so none shares a trace with the accelerators' code paths.
     traced = script.trace(script.PROGRAMS[name], microrts.random_map(11, 7), 24)

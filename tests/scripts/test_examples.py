@@ -22,6 +22,7 @@ def test_the_sweep(run):
     assert len(top) == 9 and top[0].weights[-1] > top[-1].weights[-1]
 
 
+@pytest.mark.usefixtures("optimised")
 def test_balancing_a_policy_of_ones_own(run):
     result = run("balance_own_policy.py")
     assert result.error_after < 0.7 * result.error_before
@@ -32,6 +33,7 @@ def test_an_objective_of_ones_own(run):
     assert run("own_objective.py").best[1] > 0
 
 
+@pytest.mark.usefixtures("optimised")
 def test_ppo_learns_and_its_checkpoint_is_an_agent(run):
     wins = run("ppo.py")
     assert wins["after"] >= 0.8 and wins["after"] > wins["before"] + 0.1

@@ -16,7 +16,6 @@ from jaxrts.search.explored import from_nodes
 from jaxrts.search.tree import new_trees
 from tests.search.market import ITEMS, Market, prior, stalls
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 GAMES = 128
 WORTH, THEIRS = [[0, 0.1, 0.3, -0.2], [0.1, 0, -0.1, 0.2]], [[0, -0.3, 0.1], [-0.1, 0.1]]
 STATE, KEYS = stalls(GAMES, WORTH, THEIRS, funds=1), game_keys(3, range(GAMES))

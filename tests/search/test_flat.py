@@ -8,7 +8,7 @@ from jaxrts.experiments import describe, parse_agent
 from jaxrts.games.microrts import MicroRTS, Verb, decode_orders, parse_map
 from jaxrts.search import clock, monte_carlo
 
-pytestmark = pytest.mark.usefixtures("unoptimised", "either_engine")
+pytestmark = pytest.mark.usefixtures("either_engine")
 GAME = MicroRTS()
 DUEL = parse_map("banks 0 0\n. . . .\n. W0 W1 .\n. . . .")
 

@@ -39,8 +39,6 @@ from tests.games.microrts.lockstep import (
     varied_weights,
 )
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
-
 KERNEL, ARRAYS = MicroRTS(engine="kernel"), MicroRTS(engine="arrays")
 STATE = states_of(scenarios(0), 150)
 DUEL = parse_map("banks 0 0\n. . . .\n. W0 B1:1 .\n. . . .")
@@ -113,6 +111,7 @@ def test_both_engines_grow_the_same_trees(name):
     assert (found[0].children.visits > 0).sum(axis=0).mean() > 3
 
 
+@pytest.mark.slow
 def test_both_engines_explore_the_same_tree():
     same = 0
     for i in range(8):
@@ -127,6 +126,7 @@ def test_both_engines_explore_the_same_tree():
     assert same >= 7
 
 
+@pytest.mark.slow
 def test_both_engines_search_flat_alike():
     agent = monte_carlo(3, width=16, playout_cycles=40, evaluation=[5, 10, 30])
     found = [agent.act(game, STATE, SEATS, KEYS) for game in (KERNEL, ARRAYS)]
@@ -167,6 +167,7 @@ def test_a_search_under_vmap_or_in_64_bit_mode_is_the_hosts(agent):
     ],
     ids=["tree against script", "weights against tree", "tree against flat", "features"],
 )
+@pytest.mark.slow
 def test_whole_games_in_the_kernel_are_those_played_decision_by_decision(sides):
     matchups = Matchups.checked(KERNEL, STATE, *sides, KEYS, None, SEATS)
     found = Outcomes.blank(GAMES), Outcomes.blank(GAMES)

@@ -11,6 +11,7 @@ from jaxrts import game_keys
 from jaxrts.search import mcts
 from tests.search.market import CELL, COST, ITEMS, Market, prior, stalls
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
 GAMES = 2048
 UNIFORM = [1] * ITEMS
 

@@ -10,7 +10,6 @@ from jaxrts import InputError
 from jaxrts.experiments import Arena, Grid, record_match, study, sweep
 from tests.release import cases
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 OUTPUTS = {
     "evolve": "plans/0-worker_rush.json",
     "optimize": "policy.json",

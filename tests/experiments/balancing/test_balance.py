@@ -11,7 +11,6 @@ from jaxrts.games.microrts import Linear, linear, parse_map
 from jaxrts.learners import balancing
 from jaxrts.learners.balancing import Estimator
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 SKIRMISH = "banks 0 0\nR0 W0 . .\nW0 . . L1\n. . W1 W1"
 ESTIMATOR = Estimator(8, 8, cycles=30)
 ADAM = {"adam": Method(optax.adam(0.1), ESTIMATOR)}

@@ -8,6 +8,7 @@ from jaxrts.experiments import load_result
 module = importlib.import_module("jaxrts.experiments.benchmarks.report")
 
 
+@pytest.mark.slow
 def test_the_report_has_every_table_and_resumes(command, monkeypatch, tmp_path):
     jobs = module._jobs(0.01, 16)
     assert [title for title, _ in jobs].count("Map size") == 2
@@ -25,6 +26,7 @@ def test_the_report_has_every_table_and_resumes(command, monkeypatch, tmp_path):
     assert loaded.to_pandas()["table"].tolist() == ["Rates", "Batch size", "One step"]
 
 
+@pytest.mark.slow
 def test_grouped_playouts_are_counted(command):
     rate = json.loads(command("bench", "playouts", "--grouped", "--seconds", 0.01, "--json")[1])
     assert rate["grouped"] and rate["count"] % rate["batch"] == 0 and rate["mean_cycles"] > 90

@@ -80,6 +80,7 @@ def test_a_new_file_with_mcraves_later_name_has_its_layout(tmp_path):
     assert path.read_bytes() == b"Total 0 1\r\nA 0 1\r\nB 0 1\r\nC 0 1\r\n"
 
 
+@pytest.mark.slow
 def test_programs_with_their_own_temporary_folders_lose_no_result(file, tmp_path):
     file.write_bytes(PROTOSS.encode())
     file.chmod(0o640)

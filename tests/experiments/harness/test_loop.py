@@ -127,6 +127,7 @@ def test_the_made_up_cases_favour_one_side_each():
     ("kind", "field", "damage"),
     [(choosers.CaT, "uses", 0), (choosers.DynamicScripting, "weight", "heavy")],
 )
+@pytest.mark.slow
 def test_memories_load_and_damaged_ones_are_kept(tmp_path, kind, field, damage):
     taught = Experiment(TASK, {"own": kind}, train=60, repeats=1)
     run_experiment(taught, out=tmp_path)

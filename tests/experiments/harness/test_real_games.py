@@ -16,7 +16,7 @@ from jaxrts.games.microrts.policies.plans import load_plan, parse_plan, save_pla
 from jaxrts.games.microrts.policies.plans import unit_counts as unit_counts
 from jaxrts.games.microrts.policies.plans.lattice import STAGES
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unoptimised")]
+pytestmark = pytest.mark.slow
 MAP = "basesWorkers8x8A"
 SMALL = "--map", MAP, "--max-cycles", 900
 STARTS = varied_starts(Arena(MAP, max_cycles=900))

@@ -7,7 +7,6 @@ from jaxrts.experiments.policy_search.bandits import Bandits
 from jaxrts.learners import Epsilons, repeated_game
 from tests.learners.linear_bandit import LinearBandit
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 KEY = jax.random.key(0)
 EPSILONS = Epsilons(0.6, 0.3, 0.2)
 
@@ -29,6 +28,7 @@ def test_one_side_pulls_as_a_linear_scan_does(sizes, rounds, parallel, levels):
     assert bandits.ask().shape == (0, 1, len(sizes))
 
 
+@pytest.mark.slow
 def test_two_sides_pull_as_the_repeated_game_does():
     sizes, rounds, random = [6] * 12, 2220, np.random.default_rng(0)
     bandits = Bandits(sizes, rounds, 50, EPSILONS, KEY, sides=2)

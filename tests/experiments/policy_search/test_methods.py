@@ -14,7 +14,6 @@ from jaxrts.experiments.policy_search.tuning import METHODS
 from jaxrts.games.microrts import STUDY_MAPS, weights
 from jaxrts.store import journal
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 TARGET = np.array([0, 4, 1, 5, 2, 0])
 TINY = "jaxrts-map 1\nW0 . . W1\n"
 
@@ -49,6 +48,7 @@ def test_a_method_finds_a_hidden_best_vector_through_noise(method, against):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_interrupted_it_plays_no_game_twice_and_ends_the_same(tmp_path, monkeypatch, method):
     sizes = {"method": method, "rounds": 22, "parallel": 4, "games": 2, "against": "biased"}
     whole = optimize(arena=Noisy(), **sizes, runs=2, out=tmp_path / "whole")

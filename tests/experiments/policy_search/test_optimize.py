@@ -14,7 +14,6 @@ from jaxrts.experiments import Arena, Objective, describe, load_policy, match, o
 from jaxrts.experiments.policy_search.objectives import as_objective
 from jaxrts.games.microrts import STUDY_MAPS, biased, linear, weights
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 MAPS = STUDY_MAPS[:2]
 SIZES = {"rounds": 20, "parallel": 3, "games": 2}
 
@@ -103,6 +102,7 @@ def test_a_feature_policy_takes_each_role_in_a_search():
         assert [getattr(agent, role).named() for role in roles] == wanted[: len(roles)]
 
 
+@pytest.mark.slow
 def test_killed_and_restarted_it_gives_the_same_files(tmp_path, capsys):
     maps = [word for name in MAPS for word in ("--map", name)]
     command = ["optimize", "--rounds", "20", "--parallel", "3", "--games", "2", *maps, "--json"]

@@ -92,6 +92,7 @@ def test_the_overview_joins_parts_and_bins_many_values():
     assert seen.effects["move"].counts[0, :, 0].tolist() == [132, 144]
 
 
+@pytest.mark.slow
 def test_the_command_names_a_folder_after_the_vectors(tmp_path, monkeypatch, capsys):
     def run(text):
         (tmp_path / "mine.csv").write_text(text)

@@ -119,6 +119,7 @@ def test_errors_name_the_file_the_line_and_the_cause(read, data, cause):
         read(data)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file(tmp_path):
     def peak(rows):
         path = tmp_path / "vectors.csv"

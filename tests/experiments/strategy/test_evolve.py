@@ -41,6 +41,7 @@ def harvesters(genes):
     return np.mean(genes[..., lattice.WORKERS], axis=-1)
 
 
+@pytest.mark.slow
 def test_evolution_finds_what_neither_new_plans_nor_drift_can(batches):
     """The mean is about 6.2. Without selection it is about 5, and with new plans alone below 4."""
     plans = evolve(OPPONENTS, STARTS, goal=1, **SIZES).plans
@@ -56,6 +57,7 @@ def test_each_search_stops_at_the_goal_on_its_own(batches):
     assert sum(batches[:-1]) == sum(tried) and [own.wins for own in plans] == [2] * 4
 
 
+@pytest.mark.slow
 def test_an_interrupted_search_resumes_without_replaying(batches, tmp_path, monkeypatch):
     whole, play = evolve(OPPONENTS, STARTS, goal=1, **SIZES), _Evaluator.play
     expected = batches.copy()

@@ -15,7 +15,7 @@ from jaxrts.experiments.study import PRESETS, claims, estimate_seconds, load_pla
 from jaxrts.learners import balancing
 from jaxrts.search import MCTS
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unoptimised")]
+pytestmark = pytest.mark.slow
 NAME = "<b>=&map"
 TOML = f"""
 maps = ["{NAME}.txt"]

@@ -38,7 +38,7 @@ from tests.games.microrts.lockstep import (
 )
 from tests.reference.engine import wait
 
-pytestmark = pytest.mark.usefixtures("either_engine")
+pytestmark = pytest.mark.usefixtures("either_engine", "optimised")
 
 BASES = parse_map("B0 . . . . B1\n" + ". . . . . .\n" * 4)
 BUILDERS = weights(0, 0, 0, 0, 1, 0).take(np.arange(GAMES))

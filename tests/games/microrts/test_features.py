@@ -27,7 +27,6 @@ from tests.games.microrts.kernel.cases import CASES, Case, crowd, moments
 from tests.reference.features import Position, aim
 from tests.reference.scenarios import slow_table
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 LONG = Case(slow_table(random.Random(0), reach=7), crowd(9, 8), (3,))
 PAGE = (Path(__file__).parents[3] / "docs" / "policies.md").read_text("utf-8")
 ROWS = re.findall(

@@ -62,6 +62,7 @@ def missed(both, wanted):
 
 
 @pytest.mark.parametrize("conflict", [1, 2, 3])
+@pytest.mark.slow
 def test_orders_to_busy_units_equal_the_reference(conflict):
     rng = random.Random(conflict)
     table = slow_table(rng, conflict, reach=5)
@@ -76,6 +77,7 @@ def test_orders_to_busy_units_equal_the_reference(conflict):
 
 
 @pytest.mark.parametrize("conflict", [1, 2, 3])
+@pytest.mark.slow
 def test_slow_attacks_and_fewer_products_equal_the_reference(conflict):
     rng = random.Random(10 + conflict)
     table = dataclasses.replace(slow_table(rng, conflict), unavailable={Kind.BASE, Kind.LIGHT})
@@ -87,6 +89,7 @@ def test_slow_attacks_and_fewer_products_equal_the_reference(conflict):
 
 
 @pytest.mark.parametrize("reach", [4, 5, 6, 7])
+@pytest.mark.slow
 def test_long_ranges_equal_the_reference(reach):
     rng = random.Random(reach)
     table = dataclasses.replace(slow_table(rng, reach=reach), unavailable={Kind.HEAVY})

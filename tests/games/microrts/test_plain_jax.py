@@ -21,6 +21,7 @@ def test_a_key_picks_its_map_whatever_the_batch():
     jax.tree.map(np.testing.assert_array_equal, GAME.init(KEYS[0]), GAME.start("basesWorkers8x8A"))
 
 
+@pytest.mark.usefixtures("optimised")
 def test_whole_games_with_the_batch_first():
     def play(key):
         def step(state, _):

@@ -20,6 +20,7 @@ from tests.reference import Game, KernelEvent
 from tests.reference.engine import wait
 from tests.reference.scenarios import random_map, random_orders, slow_table, unruly_orders
 
+pytestmark = pytest.mark.usefixtures("optimised")
 TABLE = unit_table(2, 3)
 UP, RIGHT, DOWN, LEFT = range(4)
 
@@ -29,7 +30,7 @@ def differences_on(engine, *traces):
     return [difference for _, difference in found]
 
 
-@pytest.fixture(params=["kernel", "arrays"])
+@pytest.fixture(params=["kernel", pytest.param("arrays", marks=pytest.mark.slow)])
 def differences(request):
     return functools.partial(differences_on, request.param)
 

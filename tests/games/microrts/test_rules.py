@@ -19,10 +19,13 @@ from tests.games.microrts.lockstep import (
 from tests.reference import Event
 from tests.reference.scenarios import random_orders
 
-pytestmark = pytest.mark.usefixtures("either_engine")
+pytestmark = pytest.mark.usefixtures("either_engine", "optimised")
 
 
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(own, marks=() if own == "v3-coin" else pytest.mark.slow) for own in TABLES],
+)
 def test_issuing_and_cycles_equal_the_reference(name):
     rng, table, events = random.Random(name), TABLES[name], collections.Counter()
     for seed in range(3 if "custom" in name else 1):
@@ -35,6 +38,7 @@ def test_issuing_and_cycles_equal_the_reference(name):
 
 
 @pytest.mark.parametrize(("width", "height"), [(6, 5), (1, 19)])
+@pytest.mark.slow
 def test_a_step_equals_the_reference_from_either_seat(width, height):
     rng, table = random.Random(3), TABLES["v1-both"]
     both = Lockstep(table, scenarios(3, table, width, height))

@@ -20,7 +20,6 @@ from jaxrts.games.tron.kernel.interface import LOGIT, Feature, Report
 from jaxrts.games.tron.state import from_maps
 from scripts import tron_bots
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 GAME = tron.Tron()
 TRAP = "9 5\n#########\n#  1    #\n####    #\n####   2#\n#########\n"
 

@@ -12,7 +12,6 @@ from jaxrts.games.tron import territory, viewer
 from jaxrts.games.tron.replays import Replay
 from jaxrts.games.tron.state import from_maps
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 GAME, KEY = tron.Tron(), jaxrts.game_keys(0, 0)
 NORTH, EAST, SOUTH, WEST = range(4)
 ROOM = "7 4\n#######\n#1    #\n#    2#\n#######\n"

@@ -15,7 +15,6 @@ from jaxrts.games.tron.referee import referee_tron
 from jaxrts.games.tron.state import from_maps
 from scripts import tron_bots
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 KEY = jaxrts.game_keys(0, 0)
 TRAP = tron.parse_map("9 5\n#########\n#  1    #\n####    #\n####   2#\n#########")
 """West is a dead end of two cells."""
@@ -91,6 +90,7 @@ def test_the_bot_plays_under_the_referee(command):
 
 
 @pytest.mark.parametrize("make", [bots.contestant, bots.voronoi])
+@pytest.mark.slow
 def test_a_bot_avoids_the_trap_and_shows_its_line(make):
     thought = make().think(TRAP, KEY)
     assert thought.move == 1 and "#..1*" in thought.picture(TRAP) and thought.iterations == 127

@@ -15,7 +15,6 @@ from jaxrts.games.tron.kernel.interface import FOR_SEARCH
 from jaxrts.games.tron.state import from_maps
 from jaxrts.search import guided_search, mcts, monte_carlo
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 AUTO, ARRAYS, KEY = tron.Tron(), tron.Tron("arrays"), jaxrts.game_keys(0, 0)
 STEERING = tron.steering(0.3, 1, -9, 0.5)
 ACROSS_WORDS = tron.parse_map("34 2\n" + "#" * 29 + "1   2\n" + "#" * 30 + "    ")

@@ -10,7 +10,6 @@ from jaxrts import InputError
 from jaxrts.experiments import load_policy, save_policy
 from jaxrts.games.microrts.gridnet import encoder_decoder
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 FIXTURES = Path(__file__).parent / "fixtures"
 
 

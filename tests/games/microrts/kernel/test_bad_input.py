@@ -21,7 +21,6 @@ from jaxrts.games.microrts.state import MAX_AGE, MAX_RANK
 from jaxrts.search import mcts, monte_carlo
 from tests.games.microrts.kernel.cases import CASES, WHOLE_GAMES, WORK, assert_identical, moments
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 CASE = CASES["small"]
 GAME = MicroRTS(CASE.table, "kernel")
 (GAMES,) = CASE.batch
@@ -96,6 +95,7 @@ def problems_of(state):
 
 
 @pytest.mark.parametrize("name", TRACEABLE)
+@pytest.mark.slow
 def test_hand_made_games_leave_their_neighbours_alone(name):
     rng, odd = np.random.default_rng(0), np.arange(GAMES) % 2 == 1
     for _ in range(ROUNDS):
@@ -125,6 +125,7 @@ def test_a_hand_made_game_is_a_fault_or_stays_a_position():
 
 
 @pytest.mark.parametrize("name", TRACEABLE)
+@pytest.mark.slow
 def test_garbage_arguments_leave_their_neighbours_alone(name, moment):
     rng, odd = np.random.default_rng(2), np.arange(GAMES) % 2 == 1
     expected = jax.device_get(traced(name)(moment))
@@ -312,6 +313,7 @@ def test_a_board_full_of_units_is_played():
     assert outcome.cycles.tolist() == [30]
 
 
+@pytest.mark.slow
 def test_a_game_that_runs_out_of_ages_overflows():
     """Bases make Workers that kill each other, for as long as they can be numbered."""
     table = MicroRTS().table.replace(Kind.WORKER, build_time=1, attack_time=1)

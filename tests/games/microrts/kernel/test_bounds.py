@@ -34,4 +34,6 @@ def test_every_case_stays_in_bounds_and_gives_the_same():
 
 def test_bad_input_stays_in_bounds():
     file = Path(__file__).with_name("test_bad_input.py")
-    assert b" passed" in checked("-m", "pytest", "-q", "-p", "no:cacheprovider", str(file))
+    assert b" passed" in checked(
+        "-m", "pytest", "-q", "-m", "", "-p", "no:cacheprovider", str(file)
+    )

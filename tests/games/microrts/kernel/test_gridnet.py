@@ -19,7 +19,6 @@ from jaxrts.interop import gridnet
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.usefixtures("unoptimised"),
     pytest.mark.skipif(bool(engines.kernel_obstacle()), reason="the kernel cannot run here"),
 ]
 BOARDS = [

@@ -6,15 +6,25 @@ import pytest
 from jaxrts.games.microrts import codes
 from tests.games.microrts.kernel.cases import CASES, PAIRS, assert_identical, moments, results
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
+QUICK = "legal", "issue", "step", "cycle", "evaluate", "observe", "act by weights", "playout"
 
 
-@pytest.mark.parametrize(("name", "work"), [pair for pair in PAIRS if "value" not in pair[1]])
+@pytest.mark.parametrize(
+    ("name", "work"),
+    [
+        pytest.param(
+            name, work, marks=() if name == "small" and work in QUICK else pytest.mark.slow
+        )
+        for name, work in PAIRS
+        if "value" not in work
+    ],
+)
 def test_both_engines_give_the_same(name, work):
     assert_identical(*(results(engine, CASES[name], work) for engine in ("kernel", "arrays")))
 
 
 @pytest.mark.parametrize("work", [work for _, work in PAIRS if "value" in work])
+@pytest.mark.slow
 def test_playout_values_are_the_same_and_their_gradients_nearly(work):
     found = (results(engine, CASES["few"], work) for engine in ("kernel", "arrays"))
     for (values, gradient), (expected, expected_gradient) in zip(*found, strict=True):

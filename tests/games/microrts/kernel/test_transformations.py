@@ -16,7 +16,6 @@ from jaxrts.search import mcts
 from tests.games.microrts.kernel.cases import CASES, WORK, assert_identical, moments, results
 from tests.reference.scenarios import random_table
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 CASE = CASES["row"]
 GAME = MicroRTS(CASE.table, "kernel")
 METHODS = "legal", "issue", "step", "evaluate", "act by plan", "turn", "playout by script"

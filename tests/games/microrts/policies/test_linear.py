@@ -27,7 +27,6 @@ from jaxrts.learners import playout_value
 from jaxrts.search import mcts, monte_carlo
 from tests.games.microrts.kernel.cases import CASES, assert_identical, moments
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 GAME, P = MicroRTS(engine="kernel"), len(Linear.names)
 SMALL = CASES["small"]
 DENSE = linear(np.random.default_rng(0).normal(0, 0.4, P))
@@ -124,6 +123,7 @@ def test_bad_weights_are_refused(text, cause):
 
 @pytest.mark.parametrize("bad", [np.nan, -np.inf, 31])
 @pytest.mark.parametrize("engine", ["kernel", "arrays"])
+@pytest.mark.slow
 def test_weights_that_escaped_the_check_are_a_fault(engine, bad):
     m, game = moments(CASES["few"])[0], MicroRTS(CASES["few"].table, engine)
     policy, faults = Linear(np.zeros((P, 12), np.float32)), np.arange(12) == 1
@@ -181,6 +181,7 @@ def test_orders_are_drawn_by_the_softmax():
     assert tested > 5
 
 
+@pytest.mark.slow
 def test_each_feature_alone_draws_alike_on_both_engines():
     """The kernel skips the work that no weight needs."""
     kernel, arrays = MicroRTS(SMALL.table, "kernel"), MicroRTS(SMALL.table, "arrays")
@@ -214,6 +215,7 @@ def test_the_logits_are_the_features_times_the_weights():
 
 
 @pytest.mark.parametrize("policy", [DENSE, linear()], ids=["dense", "all zero"])
+@pytest.mark.slow
 def test_the_gradient_of_a_draw_is_that_of_its_log_probability(policy):
     """One cycle has one round of draws. Finite differences need the draws before any is dropped."""
     case, steps = CASES["few"], 1e-5 * np.eye(P)

@@ -10,7 +10,6 @@ from jaxrts.experiments import load_policy, save_policy
 from jaxrts.games.microrts import MicroRTS, network, new_network, parse_map
 from jaxrts.search import mcts
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 GAME = MicroRTS()
 NEW = new_network(jax.random.key(0))
 NETWORK = network(NEW.hidden, np.random.default_rng(0).normal(size=NEW.output.shape))
@@ -40,6 +39,7 @@ def test_it_is_saved_without_loss_alone_and_inside_a_search(tmp_path):
     assert len(identify(NETWORK)) < 80 and identify(NETWORK) != identify(NEW)
 
 
+@pytest.mark.slow
 def test_it_serves_as_tree_and_playout_policy():
     """It prefers to go down, so a search of one iteration does; and its playouts never shoot."""
     output = np.zeros_like(NEW.output)

@@ -76,6 +76,7 @@ def test_a_batch_plays_as_its_games_do_alone():
         jax.tree.map(np.testing.assert_array_equal, alone, take(ends, n))
 
 
+@pytest.mark.slow
 def test_the_example_beats_random_play():
     result = match(f"{EXAMPLE}:rush(miners=2)", "biased", Arena("basesWorkers8x8A"), 20)
     assert result.score > 0.85

@@ -22,7 +22,7 @@ from jaxrts.games.microrts.policies.scripts import ALL_BOTS
 from jaxrts.games.microrts.policies.scripts.paths import NO_WAY, first_step
 from scripts import java_peer
 
-pytestmark = pytest.mark.usefixtures("unoptimised", "either_engine")
+pytestmark = pytest.mark.usefixtures("either_engine")
 
 GAME, KEY = MicroRTS(), jax.random.key(0)
 WAYS = "up", "right", "down", "left"
@@ -126,6 +126,7 @@ def test_a_builder_keeps_its_site_while_it_walks_there():
     assert (barracks.x, barracks.y) == (3, 2)
 
 
+@pytest.mark.slow
 def test_first_steps_lie_on_shortest_paths_across_words_of_bits():
     dice, games = np.random.default_rng(0), 200
     free = dice.random((7, 70, games)) > 0.22

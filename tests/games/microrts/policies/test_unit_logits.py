@@ -28,7 +28,6 @@ from jaxrts.learners import balancing, playout_value
 from jaxrts.search import Value, mcts
 from tests.games.microrts.kernel.cases import assert_identical, perceptron
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 GAME, KEY = MicroRTS(), jax.random.key(0)
 SKIRMISH = parse_map("banks 3 0\nR0 W0 . .\nW0 . . L1\nB0 . W1 W1")
 
@@ -37,6 +36,7 @@ def constant(params, unit):
     return params
 
 
+@pytest.mark.slow
 def test_a_unit_sees_its_square_from_its_own_side():
     seen = []
 

@@ -100,7 +100,7 @@ def command(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture(scope="session", autouse=True)
 def unoptimised():
-    """Has XLA compile about five times as fast, and its programs run about ten times as slowly."""
+    """Has XLA compile about five times as fast, and its programs run about 15 times as slowly."""
 
     def compile_options(*args, env_options_overrides=None, **others):
         own = (env_options_overrides or {}) | UNOPTIMISED

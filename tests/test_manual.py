@@ -34,6 +34,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
     ],
 )
 @pytest.mark.slow
+@pytest.mark.usefixtures("optimised")
 def test_the_examples_run(name, printed, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = (ROOT / "docs" / name).read_text("utf-8"), {}

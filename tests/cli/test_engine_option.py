@@ -16,6 +16,7 @@ from jaxrts import InputError
 from jaxrts.arena.starts import Starts
 from jaxrts.compute import cluster
 from jaxrts.experiments import Arena, GameArena
+from jaxrts.experiments.policy_search.decision_cost import CostProbe
 from jaxrts.games.microrts import MicroRTS, engines, parse_map, replay
 from jaxrts.games.tron import Tron
 from jaxrts.interop import Server
@@ -82,6 +83,7 @@ def engine_of(command, monkeypatch):
     monkeypatch.setattr(engines, "kernel_obstacle", lambda: None)
     for owner, name in (Arena, "play"), (Starts, "play"), (Starts, "pick"), (Server, "__init__"):
         monkeypatch.setattr(owner, name, stop)
+    monkeypatch.setattr(CostProbe, "__init__", stop)
     for path in (
         "arena.recordings._traces",
         "experiments.balancing.training_set._build",

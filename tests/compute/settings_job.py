@@ -39,7 +39,6 @@ def engine_work(engine):
         "features": game.playout(state, policy, keys, 20),
         "turn": game.turn(state, bot("light_rush"), biased(), keys),
         "search": found,
-        "traced search": jax.jit(lambda s: mcts(4, playout_cycles=5).act(game, s, 0, keys))(state),
         "flat": monte_carlo(2, width=8, playout_cycles=20).act(game, state, 0, keys),
         "gradient": jax.value_and_grad(value)(microrts.softmax()),
         "match": match(
@@ -59,7 +58,9 @@ def results(engine):
     env, keys = gridnet([BOARD], opponent="biased"), jaxrts.game_keys(0, range(2))
     state, step = env.reset(keys)
     _, step = env.step(state, sample_actions(np.zeros(step.mask.shape), step.mask, keys))
+    traced = jax.jit(lambda start: mcts(4, playout_cycles=5).act(arena.game, start, 0, keys))
     return engine_work(engine) | {
+        "traced search": traced(arena.game.start(BOARD, 2)),
         "halving": halving.init(9, key).arms,
         "network": microrts.new_network(key),
         "tron": match(

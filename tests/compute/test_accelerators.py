@@ -13,6 +13,7 @@ from jaxrts.games import microrts
 from jaxrts.learners import balancing
 from jaxrts.runner import loop
 from jaxrts.search import budget, mcts, monte_carlo
+from tests.search.market import Market, stalls
 
 pytestmark = pytest.mark.slow
 GAME, GAMES = microrts.MicroRTS(), 24
@@ -77,18 +78,25 @@ def test_searches_fill_batches_of_their_own_size(accelerators, trees, sizes):
     assert budget.batch_sizes(trees, 16_384, 1 << 20, 40 << 30)[0] == sizes
 
 
+@jax.tree_util.register_static
+class WithoutClashes(Market):
+    def resolve(self, state, player, draws):
+        return jaxrts.Orders(draws)
+
+
 def test_flat_search_takes_positions_together_and_pooling_sums_in_order(request):
-    game, keys = microrts.MicroRTS(engine="arrays"), jaxrts.game_keys(0, range(11))
-    state = game.start(microrts.parse_map("W0 . W1\nL0 . ."), 11)
+    keys, worth = jaxrts.game_keys(0, range(11)), [[0, 0.3, 0.1, 0.2], [0.05, None, 0.15, 0.12]]
     agent, trees = monte_carlo(3, width=16, playout_cycles=20), mcts(9, trees=3, playout_cycles=9)
 
-    def work(state, keys):
+    def work(game, state):
         found = trees.search(game, state, 0, keys)
         return agent.act(game, state, 0, keys).order, found.children.visits, found.children.mean
 
-    expected = work(state, keys)
+    market = WithoutClashes(), stalls(11, worth, theirs=[[0, None, -0.1], [0, None, -0.2, -0.05]])
+    expected = work(*market)
     request.getfixturevalue("accelerators")
-    for own, other in zip(work(state, keys), expected, strict=True):
+    for own, other in zip(work(*market), expected, strict=True):
         np.testing.assert_allclose(own, other, atol=1e-5)
-    traced = str(jax.make_jaxpr(work)(state, keys))
+    state = GAME.start(microrts.parse_map("W0 . W1\nL0 . ."), 11)
+    traced = str(jax.make_jaxpr(work)(microrts.MicroRTS(engine="arrays"), state))
     assert "_decide_together" in traced and not re.findall(r":f32\[[\d,]*\] = scatter-add", traced)

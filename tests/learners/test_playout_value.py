@@ -51,13 +51,15 @@ def by_verb(theta, state, player):
 
 
 @pytest.mark.parametrize(
-    ("policy_of", "baseline", "playouts"),
+    ("either_engine", "policy_of", "baseline", "playouts"),
     [
-        (softmax, False, 16384),
-        (lambda theta: weights(jnp.exp(theta)), True, 4),
-        (lambda theta: Logits(by_verb, theta), True, 500),
+        ("kernel", softmax, False, 16384),
+        ("kernel", lambda theta: weights(jnp.exp(theta)), True, 4),
+        ("kernel", lambda theta: Logits(by_verb, theta), True, 500),
+        ("arrays", lambda theta: Logits(by_verb, theta), True, 500),
     ],
-    ids=["softmax", "few playouts", "own function"],
+    ids=["softmax", "few playouts", "own function", "own function on arrays"],
+    indirect=["either_engine"],
 )
 @pytest.mark.usefixtures("optimised")
 @pytest.mark.slow

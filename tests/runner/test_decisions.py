@@ -50,6 +50,7 @@ def two_workers(monkeypatch):
 
 @pytest.mark.parametrize("both", [False, True])
 @pytest.mark.slow
+@pytest.mark.parametrize("either_engine", ["kernel"], indirect=True)
 @pytest.mark.usefixtures("optimised")
 def test_only_real_decisions_are_asked_for_and_in_full_batches(both):
     games = 1500

@@ -34,7 +34,7 @@ def agent(text):
     return {"biased": biased, "random": microrts.random}[text]()
 
 
-@pytest.mark.usefixtures("optimised")
+@pytest.mark.parametrize("either_engine", ["kernel"], indirect=True)
 def test_outcomes_agree_with_the_java_engine_from_both_seats(shared_data):
     with open(shared_data / "java-outcomes.csv") as file:
         rows = [
@@ -69,6 +69,7 @@ def population(games):
     return weights(np.random.default_rng(0).integers(0, 6, (6, games)))
 
 
+@pytest.mark.usefixtures("optimised")
 def test_a_games_outcome_depends_on_no_other_game():
     games, done = 700, []
     keys, first, seat = game_keys(1, range(games)), population(games), np.arange(games) // 3 % 2
@@ -118,7 +119,7 @@ def test_a_game_without_a_result_raises():
         ({"start": [0, 3]}, "start must be"),
     ],
 )
-def test_bad_fixtures_are_refused(changes, cause):
+def test_bad_matchups_are_refused(changes, cause):
     given = {"first": biased(), "second": biased(), "keys": game_keys(0, range(2))} | changes
     with pytest.raises(InputError, match=cause):
         play(GAME, study_maps(), **given)

@@ -29,7 +29,9 @@ def test_each_test_of_a_loop_and_each_branch_is_a_wait(script):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "most"), [("playout", 25), ("search", 40), ("scripted-turn", 10)])
-def test_the_waits_are_few_and_the_results_the_same(script, name, most):
+def test_the_waits_are_few_and_the_results_the_same(script, name, most, request):
+    if name == "search":
+        request.getfixturevalue("optimised")
     waits, found = script.run(name, "basesWorkers8x8A", GAMES)
     on_cpu, expected = script.run(name, "basesWorkers8x8A", GAMES, as_on_cpu=True)
     assert waits <= most < on_cpu

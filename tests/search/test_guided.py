@@ -109,6 +109,7 @@ def test_a_position_gets_the_same_orders_alone_in_a_batch_and_under_jit():
         (champion(8), guided_search(expert(), playouts=20, playout_cycles=20)),
     ],
 )
+@pytest.mark.usefixtures("optimised")
 def test_whole_games_in_the_kernel_are_those_played_decision_by_decision(sides):
     start, keys = GAME.start("FourBasesWorkers8x8", max_cycles=1500), game_keys(2, range(4))
     matchups = Matchups.checked(GAME, start, *sides, keys, None, [0, 1, 1, 0])

@@ -13,7 +13,7 @@ from jaxrts.games.microrts import MicroRTS, Order, Verb, decode_orders, parse_ma
 from jaxrts.search import mcts
 from tests.reference import Game
 
-pytestmark = pytest.mark.usefixtures("either_engine")
+pytestmark = pytest.mark.usefixtures("either_engine", "optimised")
 
 GAME, GAMES = MicroRTS(), 64
 KEYS = game_keys(0, range(GAMES))

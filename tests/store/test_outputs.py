@@ -20,6 +20,7 @@ OUTPUTS = {
 
 @pytest.mark.parametrize("name", OUTPUTS)
 @pytest.mark.slow
+@pytest.mark.usefixtures("optimised")
 def test_an_edited_newer_or_damaged_file_is_kept(command, caplog, name):
     shutil.copytree(cases.FIXTURES / "files", "files")
     shutil.copytree(cases.FIXTURES / "finished" / name, "out")

@@ -56,6 +56,7 @@ def assert_sound(game, player, orders, redraw):
 
 @pytest.mark.parametrize("redraw", [False, True])
 @pytest.mark.slow
+@pytest.mark.parametrize("either_engine", ["kernel"], indirect=True)
 def test_a_turn_is_two_blind_choices_and_a_step(redraw):
     both = in_progress("v1-both", 11)
     game, first = both.game, varied_weights(1)
@@ -85,6 +86,7 @@ def test_a_turn_is_two_blind_choices_and_a_step(redraw):
     ("name", "redraw"), [("v1-both", False), ("v1-both", True), ("custom-both", False)]
 )
 @pytest.mark.slow
+@pytest.mark.parametrize("either_engine", ["kernel"], indirect=True)
 def test_a_playout_is_each_player_choosing_and_issuing_in_turn(name, redraw):
     both = in_progress(name, 12)
     game, policy = both.game, dataclasses.replace(varied_weights(3), redraw=redraw)

@@ -170,7 +170,7 @@ def test_a_population_plays_as_its_members_do():
     ],
 )
 @pytest.mark.slow
-@pytest.mark.usefixtures("optimised")
+@pytest.mark.parametrize("either_engine", ["kernel"], indirect=True)
 def test_outcomes_are_near_the_java_bots(java, name, board):
     file = java_peer.map_path(board)
     theirs = java_peer.run("outcomes", file, 400, name, "biased")
@@ -180,7 +180,7 @@ def test_outcomes_are_near_the_java_bots(java, name, board):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("optimised")
+@pytest.mark.parametrize("either_engine", ["kernel"], indirect=True)
 def test_a_rush_explores_as_the_java_bot_does(java):
     names = "po_worker_rush", "po_light_rush", "po_heavy_rush", "po_ranged_rush"
     file = java_peer.map_path("basesWorkers8x8A")

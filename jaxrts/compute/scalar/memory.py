@@ -264,16 +264,6 @@ def bytes_at(_: Any, address: Any, size: Any) -> Any:
 
 
 @intrinsic
-def address_of(_: Any, span: Any) -> Any:
-    """Where a span starts."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ptrtoint(builder.extract_value(arguments[0], 0), _WORD)
-
-    return types.int64(span), build
-
-
-@intrinsic
 def view(_: Any, source: Any, item: Any) -> Any:
     """A span's or a struct's memory as a span of other items: a `Struct`, or a NumPy type."""
     each, alignment = _layout(item.instance_type)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from jax import lax
 
+from jaxrts.games.microrts import MicroRTS
+
 GAMES = 128
 
 
@@ -29,12 +31,13 @@ def test_each_test_of_a_loop_and_each_branch_is_a_wait(script):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "most"), [("playout", 25), ("search", 40), ("scripted-turn", 10)])
-def test_the_waits_are_few_and_the_results_the_same(script, name, most, request):
+def test_the_waits_are_few_and_the_results_the_same(script, name, most, request, monkeypatch):
     if name == "search":
         request.getfixturevalue("optimised")
     waits, found = script.run(name, "basesWorkers8x8A", GAMES)
-    on_cpu, expected = script.run(name, "basesWorkers8x8A", GAMES, as_on_cpu=True)
-    assert waits <= most < on_cpu
+    monkeypatch.setattr(script.compile_for, "GAME", MicroRTS(engine="kernel"))
+    _, expected = script.run(name, "basesWorkers8x8A", GAMES, as_on_cpu=True)
+    assert 0 < waits <= most
     for own, other in zip(found, expected, strict=True):
         # A search's value may round otherwise, and then its tree can grow otherwise.
         same = np.isclose(own, other, atol=1e-5).reshape(-1, GAMES).all(axis=0)

@@ -20,7 +20,6 @@ from tests.reference import Game, KernelEvent
 from tests.reference.engine import wait
 from tests.reference.scenarios import random_map, random_orders, slow_table, unruly_orders
 
-pytestmark = pytest.mark.usefixtures("optimised")
 TABLE = unit_table(2, 3)
 UP, RIGHT, DOWN, LEFT = range(4)
 
@@ -36,6 +35,7 @@ def differences(request):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("optimised")
 def test_the_java_engines_traces_match_on_arrays(java_traces):
     (folder, count), done = java_traces, []
     result = verify([folder], done.append, engine="arrays")
@@ -89,6 +89,7 @@ def recorded(seed, table, width, height, cycles, start=0, choose=tame_orders, ev
     return Trace(table, (*entries, Entry(start + game.time, game.position(), ())))
 
 
+@pytest.mark.usefixtures("optimised")
 def test_reference_games_match_on_any_small_board(differences):
     sizes = [(2, 1), (1, 16), (16, 1), (3, 3), (4, 2), (7, 5), (16, 3), (2, 16)] * 3
     traces = [recorded(i, TABLE, *size, 130, start=i % 3 * 77) for i, size in enumerate(sizes)]
@@ -97,6 +98,7 @@ def test_reference_games_match_on_any_small_board(differences):
     assert differences(*traces) == [None] * len(traces)
 
 
+@pytest.mark.usefixtures("optimised")
 def test_reference_games_match_at_the_edges_of_the_largest_board(differences):
     sizes = [(128, 2), (2, 128), (17, 3)]
     traces = [recorded(i, unit_table(), *size, 30) for i, size in enumerate(sizes)]

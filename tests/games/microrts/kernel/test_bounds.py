@@ -34,6 +34,5 @@ def test_every_case_stays_in_bounds_and_gives_the_same():
 
 def test_bad_input_stays_in_bounds():
     file = Path(__file__).with_name("test_bad_input.py")
-    assert b" passed" in checked(
-        "-m", "pytest", "-q", "-m", "", "-p", "no:cacheprovider", str(file)
-    )
+    options = "-q", "-m", "slow or not slow", "-p", "no:cacheprovider"
+    assert b" passed" in checked("-m", "pytest", *options, str(file))

@@ -13,6 +13,7 @@ from jaxrts.games.summary import GameInfo
 from jaxrts.games.tron.replays import Replay
 from jaxrts.viewer import tron as tron_viewer
 
+pytestmark = pytest.mark.slow
 NORTH, EAST, SOUTH, WEST = range(4)
 FILLS = {"blue": "#1f6fc4", "red": "#d1495b"}
 NAMES = GameInfo("room", "ann", "bob")
@@ -101,7 +102,6 @@ def press(page, *keys):
     ],
     ids=["microrts", "tron"],
 )
-@pytest.mark.slow
 def test_the_winner_is_named_in_its_colour_in_both_seats(
     command, show, loser, winner, board, survivors, index, colour, other
 ):
@@ -262,7 +262,6 @@ def test_it_fits_a_phone_and_zooms_by_a_pinch(show, game):
 
 
 @BOTH
-@pytest.mark.slow
 def test_a_replay_plays_inside_a_notebooks_page(show, game, tmp_path):
     name = '"><i>&amp;'
     shown = game.with_info(GameInfo(blue=name))._repr_html_()

@@ -61,6 +61,7 @@ def test_training_recovers_known_values(examples, policy, optimizer, estimator):
 
 
 @pytest.mark.parametrize("symmetric", [True, False])
+@pytest.mark.slow
 def test_a_step_of_sgd_is_on_average_half_the_gradient_of_the_error(examples, symmetric):
     def loss(policy):
         many = Estimator(playouts=4096, cycles=CYCLES)

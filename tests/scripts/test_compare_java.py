@@ -124,6 +124,7 @@ def test_bad_input_is_refused_before_any_measurement(compare, calls, args, messa
     assert calls == {"jaxrts": [], "java": []}
 
 
+@pytest.mark.slow
 def test_javas_processes_measure_together_and_keep_the_cycle_limit(script):
     file = script.java_peer.map_path("basesWorkers16x16A")
     parts = script.java_peer.run_together(2, "games", file, 1, 1, 0, "light_rush", "biased", 50)

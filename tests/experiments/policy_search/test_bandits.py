@@ -15,6 +15,7 @@ EPSILONS = Epsilons(0.6, 0.3, 0.2)
     ("sizes", "rounds", "parallel"), [([6] * 12, 1230, 50), ([3, 2, 6], 300, 1), ([2], 1, 4)]
 )
 @pytest.mark.parametrize("levels", [1, 2, 1000])
+@pytest.mark.slow
 def test_one_side_pulls_as_a_linear_scan_does(sizes, rounds, parallel, levels):
     random = np.random.default_rng(0)
     bandits = Bandits(sizes, rounds, parallel, EPSILONS, KEY, sides=1)

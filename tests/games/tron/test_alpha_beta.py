@@ -20,6 +20,7 @@ from jaxrts.games.tron.kernel.interface import LOGIT, Feature, Report
 from jaxrts.games.tron.state import from_maps
 from scripts import tron_bots
 
+pytestmark = pytest.mark.slow
 GAME = tron.Tron()
 TRAP = "9 5\n#########\n#  1    #\n####    #\n####   2#\n#########\n"
 
@@ -93,7 +94,7 @@ def test_alone_it_finds_the_longest_path_and_its_bound_is_never_below_that():
 
 
 @pytest.mark.parametrize("side", [15, 31, 50])
-@pytest.mark.parametrize("checked", ["", pytest.param("1", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("checked", ["", "1"])
 def test_it_fills_an_open_room_and_searches_up_to_the_edges(monkeypatch, side, checked):
     monkeypatch.setenv(BOUNDS_CHECKS, checked)
     last = side - 1

@@ -142,6 +142,7 @@ def test_watching_shows_every_so_many_turns_and_the_last(capsys):
         viewer.watch(replay, every=-1)
 
 
+@pytest.mark.slow
 def test_the_commands_play_tron(command, tmp_path):
     careful, options = (
         "steering(hug=1, dead_end=-9)",

@@ -15,6 +15,7 @@ from jaxrts.games.tron.kernel.interface import FOR_SEARCH
 from jaxrts.games.tron.state import from_maps
 from jaxrts.search import guided_search, mcts, monte_carlo
 
+pytestmark = pytest.mark.slow
 AUTO, ARRAYS, KEY = tron.Tron(), tron.Tron("arrays"), jaxrts.game_keys(0, 0)
 STEERING = tron.steering(0.3, 1, -9, 0.5)
 ACROSS_WORDS = tron.parse_map("34 2\n" + "#" * 29 + "1   2\n" + "#" * 30 + "    ")
@@ -38,8 +39,8 @@ def test_every_step_of_a_tree_follows_the_array_rules():
     "agent",
     [
         monte_carlo(2, width=8),
-        pytest.param(mcts(30), marks=pytest.mark.slow),
-        pytest.param(mcts(30, playout=STEERING, tree=STEERING), marks=pytest.mark.slow),
+        mcts(30),
+        mcts(30, playout=STEERING, tree=STEERING),
     ],
 )
 def test_a_search_plays_the_same_games_on_both_engines(agent):
@@ -59,7 +60,6 @@ def test_under_jit_the_kernel_makes_the_same_moves():
     np.testing.assert_array_equal(traced, agent.search(AUTO, state, 1, keys).value)
 
 
-@pytest.mark.slow
 def test_a_guided_search_keeps_its_script_out_of_a_dead_end():
     state = AUTO.start(tron.parse_map("9 3\n 1       \n##       \n##      2"))
     fleeing = tron.steering(chase=-50)

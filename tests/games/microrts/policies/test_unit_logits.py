@@ -98,6 +98,7 @@ def test_values_and_gradients_are_those_of_six_weights_with_the_same_logits():
     np.testing.assert_allclose(own[1].params, six[1].values, atol=0.01)
 
 
+@pytest.mark.slow
 def test_it_is_a_player_and_both_policies_of_a_search():
     eager = UnitLogits(constant, jnp.where(order_table(GAME).verb == 5, 9.0, 0), 0)
     state = GAME.start(parse_map("L0 W1 ."))
